@@ -1,0 +1,1 @@
+//! A BLAS behind the C ABI.
