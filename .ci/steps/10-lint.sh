@@ -1,0 +1,3 @@
+#!/usr/bin/env bash
+source .ci/lib.sh
+make_two lint
