@@ -1,0 +1,67 @@
+# make bench       every part below in turn (about 6 minutes), then the report
+# make bench-PART  one part; bench-report turns whatever was saved into tables and the plot
+# `target/release/race --help` has the finer controls.
+
+BENCH_PARTS := peak suites old extras sweep threads curve linalg
+BENCH_LIBRARY ?= $(LIBRARY)
+BENCH_RESULTS ?= target/bench
+BENCH_PLOT ?= docs/performance.svg
+RACE := $(RELEASE)/race
+RACE_PEERS ?= $$(bench/peers)
+RACE_OPENBLAS ?= $$(bench/peers openblas)
+
+# $(call race,RESULT,ARGUMENTS)
+race = $(RACE) $(2) --save $(BENCH_RESULTS)/$(1).tsv
+bench_python = "$$(scripts/venv bench numpy scipy matplotlib)/bin/python"
+
+.PHONY: demo bench bench-tools bench-report $(BENCH_PARTS:%=bench-%)
+
+demo: all
+	@"$$(scripts/venv demo numpy)/bin/python" bench/demo.py $(LIBRARY)
+
+# One at a time even under -j, since two parts would time each other.
+bench:
+	$(MAKE) --no-print-directory -j 1 $(BENCH_PARTS:%=bench-%) bench-report
+
+$(BENCH_PARTS:%=bench-%): bench-tools
+
+bench-tools: $(if $(filter $(LIBRARY),$(BENCH_LIBRARY)),all)
+	$(CARGO) build --release -p keelblas-bench
+	mkdir -p $(BENCH_RESULTS)
+
+bench-peak:
+	$(RACE) peak | tee $(BENCH_RESULTS)/peak.txt
+
+bench-suites:
+	set -e; for suite in large inference small level3 vector; do for threads in 1 2; do \
+	    echo "$$suite, $$threads thread(s)"; \
+	    $(call race,$$suite-$$threads,run $$suite $(BENCH_LIBRARY) "$(RACE_PEERS)" -t $$threads -r 9); \
+	done; done
+
+bench-old:
+ifeq ($(shell uname -m),x86_64)
+	$(call race,avx,run large $(BENCH_LIBRARY) "$(RACE_OPENBLAS)" --arch avx)
+	$(call race,sse2,run large $(BENCH_LIBRARY) "$(RACE_OPENBLAS)" --arch sse2)
+endif
+
+bench-extras:
+	$(call race,extras,run extras $(BENCH_LIBRARY) "$(RACE_OPENBLAS)")
+	$(call race,batches,run batches $(BENCH_LIBRARY) "$(RACE_PEERS)")
+
+bench-sweep:
+	$(call race,sweep,sweep $(BENCH_LIBRARY) "$(RACE_PEERS)" --step 13 -r 3)
+
+bench-threads:
+	$(call race,threads,threads $(BENCH_LIBRARY))
+	$(call race,idle,threads $(BENCH_LIBRARY) --idle 5)
+
+bench-curve:
+	$(call race,curve,run curve $(BENCH_LIBRARY) "$(RACE_PEERS)")
+
+bench-linalg:
+	$(bench_python) bench/linalg.py $(BENCH_LIBRARY) --save $(BENCH_RESULTS)/linalg.tsv
+
+bench-report:
+	mkdir -p $(BENCH_RESULTS) $(dir $(BENCH_PLOT))
+	$(bench_python) bench/report.py $(BENCH_RESULTS) --plot $(BENCH_PLOT) >$(BENCH_RESULTS)/tables.md
+	@echo "The tables are in $(BENCH_RESULTS)/tables.md"
