@@ -1,0 +1,66 @@
+"""The library's dynamic symbols, relocations and dependencies."""
+
+import re
+
+from conftest import TOP
+
+HANDLERS = {"xerbla_", "xerbla_array_", "cblas_xerbla"}
+ONE_SPELLING = HANDLERS | {"lsame_", "RowMajorStrg"}
+CONTROLS = {
+    "keelblas_get_num_threads",
+    "keelblas_kernel_name",
+    "keelblas_kernel_reason",
+    "keelblas_num_threads_reason",
+    "keelblas_set_num_threads",
+    "keelblas_version",
+    "openblas_get_num_threads",
+    "openblas_set_num_threads",
+}
+
+
+def listed(*lists):
+    return {n for name in lists for n in (TOP / f"c-tests/symbols/{name}.txt").read_text().split()}
+
+
+def routines():
+    return listed("fortran", "cblas", "extensions", "lapack") - ONE_SPELLING
+
+
+def spellings(name):
+    netlib_64 = {f"{name}_64"} if name.startswith("cblas_") else set()
+    return {name, f"{name}64_", f"scipy_{name}", f"scipy_{name}64_"} | netlib_64
+
+
+def exports(library):
+    return {line.split()[-1] for line in library.inspect("nm", "-D", "--defined-only").splitlines()}
+
+
+def test_exports_are_the_intended_names_and_nothing_else(library):
+    intended = ONE_SPELLING.union(CONTROLS, *map(spellings, routines()))
+    assert exports(library) == intended
+
+
+def test_every_name_that_wheels_import_is_exported(library):
+    assert listed("wheels") - exports(library) == set()
+
+
+def test_headers_declare_every_routine(library):
+    headers = "".join(path.read_text() for path in (TOP / "include").glob("*.h"))
+    assert (routines() | CONTROLS) - set(re.findall(r"(\w+)\(", headers)) == set()
+
+
+def test_no_routine_is_reached_through_a_name_that_a_host_could_replace(library):
+    relocated = set(library.inspect("readelf", "-rW").split()) & exports(library)
+    assert "xerbla_" in relocated
+    assert relocated <= HANDLERS
+
+
+def test_dynamic_section(library):
+    dynamic = library.inspect("readelf", "-dW")
+    assert "[libkeelblas.so.0]" in dynamic
+    assert "NODELETE" in dynamic, "dlclose would unmap the workers' code"
+    assert "SYMBOLIC" not in dynamic, "a host's xerbla_ would be ignored"
+    assert "STATIC_TLS" not in dynamic, "dlopen could fail in a host with many modules"
+    needed = re.findall(r"NEEDED.*\[(.+?)\.so", dynamic)
+    system = ("libc", "libm", "libdl", "libpthread", "librt", "libgcc_s")
+    assert [n for n in needed if n not in system and not n.startswith("ld-linux")] == []

@@ -1,0 +1,19 @@
+/* A product large enough for threads, checked in every entry. */
+#pragma once
+
+#include "check.h"
+
+#include <cblas.h>
+
+static inline void large_product(void)
+{
+    enum { N = 256 };
+    float *a = (float *)malloc(2 * N * N * sizeof(float)), *c = a + N * N;
+    CHECK(a);
+    for (int i = 0; i < N * N; i++)
+        a[i] = (float)(i % N);
+    cblas_sgemm(CblasColMajor, CblasNoTrans, CblasTrans, N, N, N, 1, a, N, a, N, 0, c, N);
+    for (int i = 0; i < N * N; i++)
+        CHECK(c[i] == (float)(N * (i % N) * (i / N)));
+    free(a);
+}

@@ -1,0 +1,113 @@
+"""PyPI's wheels under a bare LD_PRELOAD."""
+
+import functools
+import re
+import subprocess
+import xml.etree.ElementTree as ElementTree
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).parent
+NUMPYS = ["newest", "numpy-1.26", "numpy-1.19"]
+
+
+@functools.lru_cache(maxsize=None)
+def python(stack):
+    return subprocess.check_output([HERE / "interpreter", stack], text=True).strip()
+
+
+def routines_called(said):
+    return set(re.findall(r"^keelblas: (\w+)", said, re.M))
+
+
+@pytest.mark.parametrize("stack", NUMPYS)
+def test_products_reach_us_and_are_right(library, stack):
+    result = library.run(python(stack), HERE / "products.py", preload=True, KEELBLAS_VERBOSE="2")
+    assert result.stdout.startswith("2." if stack == "newest" else stack[len("numpy-") :])
+    for letter in "sdcz":
+        assert f"keelblas: {letter}gemm m=" in result.stderr
+    assert {"sdot", "ddot", "dgesv", "zgesv"} <= routines_called(result.stderr)
+
+
+@pytest.mark.parametrize("stack", NUMPYS)
+def test_lstsq_of_nan_fails_as_it_does_without_us(library, stack):
+    plain, ours = (library.run(python(stack), HERE / "nan_lstsq.py", preload=p) for p in (0, 1))
+    assert "Error" in plain.stdout
+    assert (ours.stdout, ours.stderr) == (plain.stdout, plain.stderr)
+
+
+@pytest.mark.parametrize("stack", NUMPYS)
+def test_threadpoolctl_limit_arrives_and_lifts(library, two_cpus, stack):
+    library.run(python(stack), HERE / "limits.py", "threadpoolctl", preload=True)
+
+
+def test_threadpoolctl_limit_outranks_our_variable(library, two_cpus):
+    command = python("newest"), HERE / "limits.py", "threadpoolctl"
+    library.run(*command, preload=True, KEELBLAS_NUM_THREADS="2")
+
+
+@pytest.mark.parametrize("variable", ["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"])
+def test_our_variable_outranks_another_librarys(library, two_cpus, variable):
+    command = python("newest"), HERE / "limits.py", "unlimited"
+    library.run(*command, preload=True, KEELBLAS_NUM_THREADS="2", **{variable: "1"})
+
+
+def test_joblib_limits_its_workers(library, two_cpus):
+    library.run(python("newest"), HERE / "limits.py", "joblib", preload=True)
+
+
+def run_suite(library, folder, modules, preload):
+    """Runs tests that a wheel ships. Returns how many passed and the names of the failures."""
+    report = folder / "report.xml"
+    arguments = ["-q", "-m", "not slow", f"--junitxml={report}", "--pyargs", *modules]
+    # Status 1 means that some tests failed, which the report tells; a crash is not forgiven.
+    runner = (
+        "import os, sys, pytest; os.chdir(sys.argv[1]); sys.exit(pytest.main(sys.argv[2:]) > 1)"
+    )
+    result = library.run(
+        python("newest"), "-c", runner, folder, *arguments, "--capture=sys",
+        preload=preload, KEELBLAS_VERBOSE="1",
+    )  # fmt: skip
+    assert (" kernels, " in result.stderr) == preload
+    passed, failed = 0, set()
+    for case in ElementTree.parse(report).iter("testcase"):
+        outcomes = {child.tag for child in case}
+        if outcomes & {"failure", "error"}:
+            failed.add(f"{case.get('classname')}::{case.get('name')}")
+        passed += not outcomes & {"failure", "error", "skipped"}
+    print(f"{'with' if preload else 'without'} the preload: {passed} passed, {len(failed)} failed")
+    return passed, failed
+
+
+def assert_no_new_failure(library, folder, at_least, *modules):
+    passed, failed = run_suite(library, folder, modules, preload=True)
+    assert passed >= at_least
+    if failed:
+        assert failed - run_suite(library, folder, modules, preload=False)[1] == set()
+
+
+@pytest.mark.suite
+def test_linalg_suites(library, tmp_path):
+    assert_no_new_failure(library, tmp_path, 10_000, "numpy.linalg", "scipy.linalg")
+
+
+@pytest.mark.extra
+def test_numpys_own_dot_and_matmul_tests(library, tmp_path):
+    modules = [f"numpy._core.tests.test_{name}" for name in ("multiarray", "numeric", "einsum")]
+    chosen = "dot or matmul or inner or matvec or vecmat or einsum"
+    assert_no_new_failure(library, tmp_path, 200, *modules, "-k", chosen)
+
+
+@pytest.mark.torch
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])
+def test_torch_linear_algebra(library, dtype):
+    script = HERE.parent / "hosts/linalg.py"
+    result = library.run(python("torch"), script, dtype, preload=True, KEELBLAS_VERBOSE="2")
+    assert result.stdout == "17 passed, 0 failed\n"
+    assert {"gemm", "getrf", "potrf"} <= {name[1:] for name in routines_called(result.stderr)}
+
+
+@pytest.mark.torch
+def test_torch_limit_arrives_and_lifts(library, two_cpus):
+    library.run(python("torch"), HERE / "limits.py", "torch", preload=True)
