@@ -1,0 +1,88 @@
+//! Stands between a program and its parent, so that neither can tell.
+
+use std::ffi::c_int;
+use std::io;
+use std::mem::zeroed;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, ExitCode, ExitStatus};
+use std::ptr::null_mut;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use libc::{SIG_DFL, SIGCHLD, SIGPIPE, sigset_t};
+
+/// What our parent chose for SIGPIPE, read before Rust's runtime overwrites it.
+static INHERITED_SIGPIPE: AtomicUsize = AtomicUsize::new(SIG_DFL);
+
+#[used]
+#[unsafe(link_section = ".init_array")]
+static BEFORE_MAIN: extern "C" fn() = {
+    extern "C" fn read_sigpipe() {
+        // SAFETY: installs no handler.
+        INHERITED_SIGPIPE.store(unsafe { libc::signal(SIGPIPE, libc::SIG_IGN) }, Relaxed);
+    }
+    read_sigpipe
+};
+
+fn set_of(signals: impl IntoIterator<Item = c_int>) -> sigset_t {
+    // SAFETY: all zeros is the empty set.
+    unsafe {
+        let mut set = zeroed();
+        signals.into_iter().for_each(|signal| _ = libc::sigaddset(&mut set, signal));
+        set
+    }
+}
+
+/// Runs the command to its end, passing on the signals that are sent to us.
+pub fn supervise(mut command: Command) -> io::Result<ExitStatus> {
+    // Job control signals the whole process group, and should stop us along with the program.
+    let stops = [libc::SIGTSTP, libc::SIGTTIN, libc::SIGTTOU];
+    let awaited = set_of((1..=libc::SIGRTMAX()).filter(|signal| !stops.contains(signal)));
+    let mut inherited_mask = set_of([]);
+    // SAFETY: all pointers are to live values, no handler is installed, and what runs between
+    // `fork` and `exec` is async-signal-safe.
+    unsafe {
+        libc::sigprocmask(libc::SIG_BLOCK, &awaited, &mut inherited_mask);
+        // Were it left ignored, the exit status would be thrown away.
+        let inherited_sigchld = libc::signal(SIGCHLD, SIG_DFL);
+        command.pre_exec(move || {
+            // SIGKILL cannot be passed on, so the kernel does it.
+            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
+            libc::signal(SIGCHLD, inherited_sigchld);
+            libc::signal(SIGPIPE, INHERITED_SIGPIPE.load(Relaxed));
+            libc::sigprocmask(libc::SIG_SETMASK, &inherited_mask, null_mut());
+            Ok(())
+        });
+        let mut child = command.spawn()?;
+        let leads_session = libc::getsid(0) == libc::getpid();
+        loop {
+            if let Some(status) = child.try_wait()? {
+                return Ok(status);
+            }
+            let mut info: libc::siginfo_t = zeroed();
+            let signal = libc::sigwaitinfo(&awaited, &mut info);
+            // The terminal sends Ctrl-C to the program as well, but a hang-up to the leader alone.
+            let from_terminal = info.si_code == libc::SI_KERNEL
+                && [libc::SIGINT, libc::SIGQUIT, libc::SIGWINCH, libc::SIGHUP].contains(&signal);
+            let has_it = from_terminal && !(signal == libc::SIGHUP && leads_session);
+            if signal > 0 && signal != SIGCHLD && !has_it {
+                libc::kill(child.id() as libc::pid_t, signal);
+            }
+        }
+    }
+}
+
+/// Ends as the program did: by the same signal if need be, but leaving no core of our own.
+pub fn end_like(status: ExitStatus) -> ExitCode {
+    let Some(signal) = status.signal() else {
+        return ExitCode::from(status.code().unwrap_or(1) as u8);
+    };
+    // SAFETY: the set is a live value, and no handler is installed.
+    unsafe {
+        libc::prctl(libc::PR_SET_DUMPABLE, 0);
+        libc::signal(signal, SIG_DFL);
+        libc::sigprocmask(libc::SIG_UNBLOCK, &set_of([signal]), null_mut());
+        libc::raise(signal);
+    }
+    // A container's first process cannot die of its own signal.
+    ExitCode::from(128 + signal as u8)
+}

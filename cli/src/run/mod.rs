@@ -1,0 +1,178 @@
+//! `keelblas run`: a program under the preload, explained if it crashes.
+
+mod child;
+mod obstacles;
+mod stats;
+
+use std::ffi::OsString;
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf, absolute};
+use std::process::{Command, ExitCode, ExitStatus};
+use std::{env, fs};
+
+use anyhow::{Context, Result};
+use tempfile::TempDir;
+
+use crate::cpu::{Cpu, ID_REGISTERS};
+use crate::{explain, files, note};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Only watch: leave the program its own BLAS
+    #[arg(long)]
+    no_blas: bool,
+    /// End with the calls and time per routine
+    #[arg(long, conflicts_with = "no_blas")]
+    stats: bool,
+    /// The program and its arguments
+    #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
+    command: Vec<OsString>,
+}
+
+/// A pool of workers may all die alike.
+const MOST_EXPLAINED: usize = 3;
+
+pub fn run(options: &Options) -> Result<ExitCode> {
+    let program = Path::new(&options.command[0]);
+    let mut command = Command::new(program);
+    command.args(&options.command[1..]);
+
+    let mut scratch = Scratch(None);
+    let mut libraries = vec![files::installed(files::RECORDER)?];
+    if !options.no_blas {
+        libraries.insert(0, files::installed(files::LIBRARY)?);
+        // NumPy 1.19.5's OpenBLAS reads midr_el1 as it loads, unless told the core's type.
+        if Cpu::host().lacks(ID_REGISTERS) && setting("OPENBLAS_CORETYPE").is_none() {
+            command.env("OPENBLAS_CORETYPE", "ARMV8");
+        }
+    }
+    command.env("LD_PRELOAD", preload_list(libraries, &mut scratch)?);
+    let reports = Reports::arrange(&mut command)?;
+    let counts =
+        options.stats.then(|| stats::arrange(&mut command, scratch.path()?)).transpose()?;
+    if let Some(obstacle) = files::which(program).and_then(|file| obstacles::find(&file)) {
+        note(format_args!("warning: {obstacle}"));
+    }
+
+    let status = match child::supervise(command) {
+        Ok(status) => status,
+        Err(error) => {
+            note(format_args!("cannot run {}: {error}", program.display()));
+            return Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound { 127 } else { 126 }));
+        }
+    };
+    reports.explain(status);
+    match counts.map(|file| stats::table(&file)) {
+        Some(Ok(table)) => _ = io::stderr().write_all(table.as_bytes()),
+        Some(Err(error)) => note(format_args!("cannot read the counts: {error}")),
+        None => {}
+    }
+    drop(scratch);
+    Ok(child::end_like(status))
+}
+
+fn setting(name: &str) -> Option<OsString> {
+    env::var_os(name).filter(|value| !value.is_empty())
+}
+
+/// The loader splits `LD_PRELOAD` at these, and knows no way to escape them.
+fn is_separator(byte: &u8) -> bool {
+    b" :".contains(byte)
+}
+
+fn survives_loader(path: &Path) -> bool {
+    !path.as_os_str().as_bytes().iter().any(|byte| is_separator(byte) || *byte == b'$')
+}
+
+/// Ours go before the user's, so as to win over another BLAS, but after a sanitizer, which
+/// insists on being first.
+fn preload_list(ours: Vec<PathBuf>, scratch: &mut Scratch) -> Result<OsString> {
+    let theirs = setting("LD_PRELOAD").unwrap_or_default().into_vec();
+    let (mut list, rest): (Vec<_>, Vec<_>) = (theirs.split(is_separator))
+        .filter(|entry| !entry.is_empty())
+        .map(|entry| OsString::from_vec(entry.to_vec()))
+        .partition(|entry| {
+            let name = files::name(entry.as_ref());
+            ["libasan", "libtsan", "libclang_rt."].iter().any(|stem| name.starts_with(stem))
+        });
+    for mut library in ours {
+        if !survives_loader(&library) {
+            let link = scratch.path()?.join(files::name(&library));
+            std::os::unix::fs::symlink(&library, &link)?;
+            library = link;
+        }
+        list.push(library.into());
+    }
+    list.extend(rest);
+    Ok(list.join(":".as_ref()))
+}
+
+/// A private directory, made only if it is needed.
+struct Scratch(Option<TempDir>);
+
+impl Scratch {
+    fn path(&mut self) -> Result<&Path> {
+        let directory = match self.0.take() {
+            Some(directory) => directory,
+            None => {
+                let usual = absolute(env::temp_dir()).ok();
+                let parent = usual.filter(|path| survives_loader(path)).unwrap_or("/tmp".into());
+                TempDir::with_prefix_in("keelblas-", parent)?
+            }
+        };
+        Ok(self.0.insert(directory).path())
+    }
+}
+
+/// The reports of this run, from the program or its children, told from others by a tag.
+struct Reports {
+    directory: PathBuf,
+    prefix: String,
+}
+
+impl Reports {
+    fn arrange(command: &mut Command) -> Result<Self> {
+        use std::hash::{BuildHasher, RandomState};
+        let directory = match setting("KEELBLAS_CRASH_DIR") {
+            Some(chosen) => {
+                fs::create_dir_all(&chosen).with_context(|| {
+                    format!("cannot use KEELBLAS_CRASH_DIR={}", chosen.display())
+                })?;
+                chosen
+            }
+            None => setting("TMPDIR").unwrap_or("/tmp".into()),
+        };
+        let directory = absolute(directory)?;
+        let tag = format!("{:08x}", RandomState::new().hash_one(()) as u32);
+        command.env("KEELBLAS_CRASH_DIR", &directory).env("KEELBLAS_CRASH_TAG", &tag);
+        Ok(Self { directory, prefix: format!("keelblas-crash-{tag}-") })
+    }
+
+    fn explain(&self, status: ExitStatus) {
+        let entries = fs::read_dir(&self.directory).into_iter().flatten().flatten();
+        let mut reports: Vec<_> = entries
+            .filter(|entry| entry.file_name().as_bytes().starts_with(self.prefix.as_bytes()))
+            .filter_map(|entry| Some((entry.metadata().ok()?.modified().ok()?, entry.path())))
+            .collect();
+        reports.sort();
+        for (index, (_, report)) in reports.iter().enumerate() {
+            note(format_args!("a crash was recorded in {}", report.display()));
+            match (index < MOST_EXPLAINED).then(|| explain::explain(report, None)) {
+                Some(Ok(text)) => _ = io::stderr().write_all(text.as_bytes()),
+                Some(Err(error)) => note(format_args!("{error:#}")),
+                None => {}
+            }
+        }
+        if let (true, Some(signal)) =
+            (reports.is_empty(), status.signal().and_then(explain::signal_name))
+        {
+            note(format_args!(
+                "the program died of {signal} and left no report in {}. It may have had the \
+                 signal blocked, handled its own abort, or failed before the recorder was loaded.",
+                self.directory.display()
+            ));
+        }
+    }
+}

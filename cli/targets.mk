@@ -1,0 +1,13 @@
+# make test-command    the keelblas command and the crash recorder, on this machine
+# make check-command   the same on emulated processors, and on the Jetson's and Phenom's stacks
+
+.PHONY: test-command check-command
+
+COMMAND_TESTS = "$$(scripts/venv pytest pytest==8.3.5)/bin/python" -m pytest -q -rs \
+                -p no:cacheprovider cli/tests
+
+test-command: all
+	$(COMMAND_TESTS) -m 'not emulated'
+
+check-command: all cross
+	$(COMMAND_TESTS) -m emulated

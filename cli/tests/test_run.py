@@ -1,0 +1,173 @@
+"""`keelblas run`: the program cannot tell, and neither can its parent."""
+
+import os
+import re
+import select
+import shutil
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import pytest
+from support import COMMAND, CORTEX_A57, LIBRARY, NATIVE, NATIVE_BUILD, RECORDER, keelblas, run
+
+
+def test_streams_arguments_and_status_pass_through():
+    script = 'cat; printf "[%s]" "$@" >&2; exit 3'
+    done = keelblas("run", "--", "sh", "-c", script, "sh", "a b", "--stats", "", "--", input="in")
+    assert (done.returncode, done.stdout, done.stderr) == (3, "in", "[a b][--stats][][--]")
+
+
+def test_options_after_the_program_are_its_own():
+    assert keelblas("run", "echo", "--stats", "-h").stdout == "--stats -h\n"
+
+
+@pytest.mark.parametrize("options, ours", [([], [LIBRARY, RECORDER]), (["--no-blas"], [RECORDER])])
+def test_the_users_preload_is_kept(options, ours):
+    theirs = {"LD_PRELOAD": "libm.so.6 libdl.so.2"}
+    listed = keelblas("run", *options, "printenv", "LD_PRELOAD", env=theirs).stdout.strip()
+    assert list(map(os.path.basename, listed.split(":"))) == [*ours, "libm.so.6", "libdl.so.2"]
+
+
+@contextmanager
+def waiting(script):
+    """Runs a Python script up to its pause."""
+    script = f"import os, signal, time\n{script}\nprint(os.getpid(), flush=True)\ntime.sleep(100)"
+    words = [COMMAND, "run", sys.executable, "-c", script]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        try:
+            yield process, int(process.stdout.readline())
+        finally:
+            process.kill()
+
+
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGINT", "SIGHUP", "SIGUSR1"])
+def test_a_signal_reaches_the_program(name):
+    with waiting(f"signal.signal(signal.{name}, lambda *_: os._exit(42))") as (process, _):
+        process.send_signal(getattr(signal, name))
+        assert process.wait(60) == 42
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_the_two_die_together(number):
+    with waiting("") as (process, _):
+        process.send_signal(number)
+        assert process.communicate(timeout=60) == (b"", b"")
+        assert process.returncode == -number
+
+
+def test_ctrl_c_arrives_once():
+    script = """
+import signal
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+print("ready", flush=True)
+signal.sigwait([signal.SIGINT])
+raise SystemExit(signal.sigtimedwait([signal.SIGINT], 0.3) is not None)
+"""
+    ours, theirs = os.openpty()
+    words = ["setsid", "--ctty", COMMAND, "run", sys.executable, "-c", script]
+    with subprocess.Popen(words, stdin=theirs, stdout=subprocess.PIPE) as process:
+        assert select.select([process.stdout], [], [], 60)[0]
+        os.write(ours, b"\x03")
+        assert process.wait(60) == 0
+    os.close(ours)
+    os.close(theirs)
+
+
+@pytest.mark.parametrize("action", [signal.SIG_DFL, signal.SIG_IGN])
+def test_the_program_inherits_our_parents_signal_settings(action):
+    def arrange():
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR2])
+        for number in signal.SIGPIPE, signal.SIGCHLD, signal.SIGHUP:
+            signal.signal(number, action)
+
+    words = "grep", "-E", "^Sig(Blk|Ign)", "/proc/self/status"
+    done = keelblas("run", *words, preexec_fn=arrange)
+    assert (done.returncode, done.stdout) == (0, run(*words, preexec_fn=arrange).stdout)
+
+
+def test_a_crash_is_explained(native, reports):
+    (reports.directory / "keelblas-crash-1-1.txt").write_text("of another run")
+    done = keelblas("run", native.host, "plain", native.library, "null_puts")
+    assert (done.returncode, done.stdout) == (-signal.SIGSEGV, "")
+    assert "libfaulty.so passed a null pointer" in done.stderr
+    (named,) = re.findall("a crash was recorded in (.*)", done.stderr)
+    assert os.path.dirname(named) == str(reports.directory) and os.path.exists(named)
+
+
+def test_so_is_the_crash_of_a_child(native):
+    words = native.host, "plain", native.library, "null_store"
+    done = keelblas("run", "sh", "-c", 'cd /; "$@"; exit 0', "sh", *words)
+    assert done.returncode == 0 and "used a null pointer" in done.stderr
+
+
+def test_a_signal_from_outside_is_no_fault():
+    with waiting("") as (process, program):
+        os.kill(program, signal.SIGSEGV)
+        assert f"process {os.getpid()} sent the signal".encode() in process.communicate()[1]
+        assert process.returncode == -signal.SIGSEGV
+
+
+def test_stats_count_over_all_processes(native, tmp_path):
+    words = native.host, "plain", NATIVE.library("blas.c", tmp_path / "libbundle.so"), "scale"
+    done = keelblas("run", "--stats", "sh", "-c", '"$@"; "$@"', "sh", *words)
+    assert done.stdout == "168\n168\n"
+    assert re.search(r"^dscal +6 +[\d.]+ +[\d.]+$", done.stderr, re.M)
+
+
+def test_stats_say_when_nothing_was_caught(tmp_path):
+    assert (
+        "no BLAS call was caught"
+        in keelblas("run", "--stats", "true", env={"TMPDIR": tmp_path}).stderr
+    )
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("flag", ["-static", "-static-pie"])
+def test_a_static_program_gets_a_warning(tmp_path, flag):
+    (tmp_path / "main.c").write_text("int main(void) { return *(volatile int *)8; }")
+    done = keelblas("run", NATIVE.compile(tmp_path / "main.c", tmp_path / "static", flag))
+    assert done.returncode == -signal.SIGSEGV
+    assert "statically linked" in done.stderr and "left no report" in done.stderr
+
+
+def test_a_setuid_program_gets_a_warning(tmp_path):
+    program = shutil.copy(shutil.which("true"), tmp_path)
+    os.chmod(program, 0o4700)
+    assert "is setuid" in keelblas("run", program).stderr
+
+
+def test_a_program_that_cannot_start(tmp_path):
+    assert keelblas("run", tmp_path / "absent").returncode == 127
+    done = keelblas("run", tmp_path)
+    assert done.returncode == 126 and f"cannot run {tmp_path}" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "place", ["bin", "lib", "lib64", f"lib/{os.uname().machine}-linux-gnu/keelblas"]
+)
+def test_the_libraries_are_found_from_a_link_under_an_awkward_prefix(tmp_path, place):
+    prefix = tmp_path / "my apps: $LIB"
+    for directory in "bin", place:
+        (prefix / directory).mkdir(parents=True, exist_ok=True)
+    (tmp_path / "link").symlink_to(shutil.copy(COMMAND, prefix / "bin"))
+    done = run(tmp_path / "link", "run", "true")
+    assert done.returncode == 125 and "cannot find libkeelblas" in done.stderr
+
+    shutil.copy(NATIVE_BUILD / LIBRARY, prefix / place / f"{LIBRARY}.0")
+    shutil.copy(NATIVE_BUILD / RECORDER, prefix / place)
+    done = run(tmp_path / "link", "run", "cat", "/proc/self/maps")
+    assert done.stderr == ""
+    assert all(str(prefix / place / name) in done.stdout for name in (LIBRARY, RECORDER))
+
+
+@pytest.mark.emulated
+def test_an_old_arm_kernel_gets_the_core_type(tmp_path):
+    def core_type(**options):
+        return CORTEX_A57.keelblas("run", "printenv", "OPENBLAS_CORETYPE", **options).stdout
+
+    old_kernel = CORTEX_A57.library("old_kernel.c", tmp_path / "old_kernel.so")
+    assert core_type() == ""
+    assert core_type(preload=old_kernel) == "ARMV8\n"
+    assert core_type(preload=old_kernel, env={"OPENBLAS_CORETYPE": "CORTEXA57"}) == "CORTEXA57\n"

@@ -1,0 +1,81 @@
+//! One delivery of a signal, and a memory of those that went to the host's handlers.
+
+use std::ffi::c_int;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use libc::{siginfo_t, ucontext_t};
+
+use crate::sys::thread_id;
+
+#[derive(Clone, Copy)]
+pub struct Fault {
+    pub thread: c_int,
+    pub signal: c_int,
+    /// `si_code`: positive when the kernel raised the signal, otherwise a process sent it.
+    pub code: c_int,
+    /// The address at fault, or the sender's process ID.
+    pub detail: usize,
+    pub pc: usize,
+    pub sp: usize,
+}
+
+/// A fault that a handler can store without a lock.
+pub struct Slot([AtomicUsize; 6]);
+
+impl Slot {
+    pub const fn new() -> Self {
+        Self([const { AtomicUsize::new(0) }; 6])
+    }
+
+    pub fn set(&self, Fault { thread, signal, code, detail, pc, sp }: Fault) {
+        let words = [thread as usize, signal as usize, code as usize, detail, pc, sp];
+        self.0.iter().zip(words).for_each(|(slot, word)| slot.store(word, Relaxed));
+    }
+
+    pub fn get(&self) -> Fault {
+        let [thread, signal, code, detail, pc, sp] = self.0.each_ref().map(|w| w.load(Relaxed));
+        Fault { thread: thread as _, signal: signal as _, code: code as _, detail, pc, sp }
+    }
+}
+
+fn last_handled(thread: c_int) -> &'static Slot {
+    static SLOTS: [Slot; 64] = [const { Slot::new() }; 64];
+    &SLOTS[thread as usize % SLOTS.len()]
+}
+
+impl Fault {
+    pub fn new(signal: c_int, info: &siginfo_t, context: &ucontext_t) -> Self {
+        let (code, registers) = (info.si_code, &context.uc_mcontext);
+        // SAFETY: `si_code` says which member of the union is in use.
+        let detail =
+            unsafe { if code > 0 { info.si_addr() as usize } else { info.si_pid() as usize } };
+        #[cfg(target_arch = "x86_64")]
+        let [pc, sp] = [libc::REG_RIP, libc::REG_RSP].map(|r| registers.gregs[r as usize] as usize);
+        #[cfg(target_arch = "aarch64")]
+        let [pc, sp] = [registers.pc as usize, registers.sp as usize];
+        Self { thread: thread_id(), signal, code, detail, pc, sp }
+    }
+
+    /// Whether the thread jumped to an address that holds no code.
+    pub fn is_wild_jump(&self) -> bool {
+        self.signal == libc::SIGSEGV && self.code > 0 && self.detail == self.pc
+    }
+
+    /// Notes a signal that is about to go to the host's handler. The `abort` with which one handler
+    /// ends may reach another, and must not displace the fault behind it.
+    pub fn remember(self) {
+        let slot = last_handled(self.thread);
+        let last = slot.get();
+        if self.code > 0 || last.thread != self.thread || last.code <= 0 {
+            slot.set(self);
+        }
+    }
+
+    /// The fault behind this one. A crash handler such as Python's ends by raising a signal, while
+    /// the instruction that really failed is still on the stack; one that was recovered from is not.
+    pub fn origin(self, mut stack: impl Iterator<Item = usize>) -> Self {
+        let last = last_handled(self.thread).get();
+        let unresolved = last.thread == self.thread && stack.any(|pc| pc == last.pc);
+        if self.code <= 0 && unresolved { last } else { self }
+    }
+}
