@@ -1,0 +1,204 @@
+//! One test case: a routine, its sizes, and the random choices that its seed decides.
+
+use crate::Verdict;
+use crate::harness::{Call, Interface, Library};
+use crate::matrix::{Matrix, Shape};
+use crate::model::Estimate;
+use crate::scalar::{Kind, Number, ONE, POISON, ZERO};
+use fastrand::Rng;
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Data {
+    /// Every bit of the significand is random.
+    Random,
+    /// Small integers, zeros among them, for which any order of summation is exact.
+    Integers,
+    /// As `Random`, but an operand may hold a NaN or an infinity.
+    NonFinite,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Symmetry {
+    Symmetric,
+    Hermitian,
+}
+
+impl Symmetry {
+    /// The operation that leaves such a matrix as it is.
+    pub fn trans(self) -> char {
+        if self == Self::Hermitian { 'C' } else { 'T' }
+    }
+}
+
+/// A matrix with structure: what the routine is given, and what that stands for.
+pub struct Structured {
+    pub stored: Matrix,
+    pub meant: Matrix,
+}
+
+pub struct Case<'a> {
+    pub library: &'a Library,
+    pub routine: &'a str,
+    pub kind: Kind,
+    pub interface: Interface,
+    pub sizes: [usize; 3],
+    /// Large cases are few, so none is spent on a quick return.
+    pub large: bool,
+    pub data: Data,
+    pub rng: Rng,
+}
+
+impl Case<'_> {
+    pub fn one_in(&mut self, n: u32) -> bool {
+        self.rng.u32(..n) == 0
+    }
+
+    pub fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.rng.usize(..choices.len())]
+    }
+
+    pub fn option(&mut self, letters: &str) -> char {
+        self.pick(letters.as_bytes()).into()
+    }
+
+    pub fn increment(&mut self) -> isize {
+        self.pick(&[1, 1, 1, 1, 1, -1, 2, -2, 3, -3])
+    }
+
+    /// For routines that divide, where integers are no more exact than other data.
+    pub fn avoid_integers(&mut self) {
+        if self.data == Data::Integers {
+            self.data = Data::Random;
+        }
+    }
+
+    #[inline]
+    pub fn real(&mut self) -> f64 {
+        let bits = self.rng.i64(..);
+        match self.data {
+            Data::Integers => (bits % 4) as f64,
+            _ => self.kind.round(bits as f64 / i64::MAX as f64),
+        }
+    }
+
+    #[inline]
+    pub fn number(&mut self) -> Number {
+        Number::new(self.real(), if self.kind.complex { self.real() } else { 0.0 })
+    }
+
+    /// A scalar whose parts are often the values that invite a short cut.
+    pub fn beta(&mut self) -> Number {
+        let x = self.number();
+        let re = self.pick(&[0.0, 0.0, 1.0, 1.0, -1.0, x.re, x.re, x.re]);
+        Number::new(re, self.pick(&[0.0, x.im]))
+    }
+
+    pub fn alpha(&mut self) -> Number {
+        let alpha = self.beta();
+        if alpha == ZERO && (self.large || self.one_in(2)) { ONE } else { alpha }
+    }
+
+    pub fn finite_matrix(&mut self, shape: Shape) -> Matrix {
+        Matrix::new(shape, self.kind.complex, |_, _| self.number())
+    }
+
+    /// A random entry of `shape`, if the column drawn has one.
+    pub fn entry(&mut self, shape: Shape) -> Option<(usize, usize)> {
+        let j = self.rng.choice(0..shape.cols)?;
+        Some((self.rng.choice(shape.rows_of(j))?, j))
+    }
+
+    /// Now and then puts a NaN or an infinity in `shape`, if the case calls for them.
+    pub fn contaminate(&mut self, a: &mut Matrix, shape: Shape) {
+        while self.data == Data::NonFinite && self.one_in(2) {
+            let Some((i, j)) = self.entry(shape) else { return };
+            let mut x = a.get(i, j);
+            let part = if self.kind.complex && self.one_in(2) { &mut x.im } else { &mut x.re };
+            *part = self.pick(&[f64::NAN, f64::INFINITY, f64::NEG_INFINITY]);
+            a.set(i, j, x);
+        }
+    }
+
+    pub fn matrix(&mut self, shape: Shape) -> Matrix {
+        let mut a = self.finite_matrix(shape);
+        self.contaminate(&mut a, shape);
+        a
+    }
+
+    pub fn vector(&mut self, n: usize) -> Matrix {
+        self.matrix(Shape::full(n, 1))
+    }
+
+    /// A symmetric or Hermitian matrix within `band`, of which the `uplo` part is stored.
+    pub fn symmetric(&mut self, band: Shape, uplo: char, symmetry: Symmetry) -> Structured {
+        let Structured { stored, meant: half } = self.half_symmetric(band.triangle(uplo), symmetry);
+        let meant = Matrix::new(band, half.complex, |i, j| match symmetry {
+            _ if half.shape.contains(i, j) => half.get(i, j),
+            Symmetry::Symmetric => half.get(j, i),
+            Symmetry::Hermitian => half.get(j, i).conj(),
+        });
+        Structured { stored, meant }
+    }
+
+    /// The same for an output, whose other half plays no part.
+    pub fn half_symmetric(&mut self, triangle: Shape, symmetry: Symmetry) -> Structured {
+        let mut stored = self.matrix(triangle);
+        let mut meant = stored.clone();
+        if symmetry == Symmetry::Hermitian {
+            stored.map_diagonal(|x| Number::new(x.re, POISON));
+            meant.map_diagonal(|x| x.re.into());
+        }
+        Structured { stored, meant }
+    }
+
+    /// Finite entries, so small that a diagonal of ones dominates them.
+    pub fn faint_matrix(&mut self, shape: Shape) -> Matrix {
+        let width = shape.cols.min((shape.below + shape.above + 1) as usize);
+        let scale = 0.5f64.powi((2 * width + 1).ilog2().div_ceil(2) as i32);
+        Matrix::new(shape, self.kind.complex, |_, _| self.number() * scale)
+    }
+
+    /// The `uplo` part of `band`, well conditioned unless the data are integers.
+    pub fn triangular(&mut self, band: Shape, uplo: char, diag: char) -> Structured {
+        let (triangle, strict) = (band.triangle(uplo), band.strict_triangle(uplo));
+        let mut meant = match self.data {
+            Data::Integers => self.finite_matrix(triangle),
+            _ => self.faint_matrix(triangle),
+        };
+        self.contaminate(&mut meant, strict);
+        meant.map_diagonal(|_| {
+            let x = self.number();
+            let away = self.kind.round(x.re + x.re.signum());
+            match diag {
+                'U' => ONE,
+                _ if self.kind.complex && self.one_in(2) => Number::new(x.im, away),
+                _ => Number::new(away, x.im),
+            }
+        });
+        Structured { stored: meant.part(if diag == 'U' { strict } else { triangle }), meant }
+    }
+
+    /// Zero where the arithmetic is exact.
+    pub fn epsilon(&self) -> f64 {
+        if self.data == Data::Integers { 0.0 } else { self.kind.epsilon() }
+    }
+
+    pub fn check(&self, what: &str, got: &Matrix, want: &Estimate) -> Verdict {
+        want.check(what, got, self.epsilon())
+    }
+}
+
+impl<'a> Case<'a> {
+    /// Begins a call to a routine that takes no layout and rejects no argument.
+    pub fn call(&mut self) -> Call<'a> {
+        Call::new(self)
+    }
+
+    /// Begins a call to a routine that checks its arguments, with the layout if CBLAS wants one.
+    pub fn checked_call(&mut self) -> Call<'a> {
+        let mut call = self.call();
+        call.checks_arguments();
+        call.layout();
+        call
+    }
+}

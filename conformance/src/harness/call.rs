@@ -1,0 +1,311 @@
+//! Describes a call, argument by argument, the same way for Fortran and CBLAS.
+
+use super::library::{Library, Returns};
+use super::storage::{Storage, View};
+use crate::case::{Case, Data};
+use crate::matrix::{Matrix, Shape};
+use crate::scalar::{Kind, Number, ZERO};
+use fastrand::Rng;
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Api {
+    Fortran,
+    ColumnMajor,
+    RowMajor,
+}
+
+#[derive(Clone, Copy)]
+pub struct Interface {
+    pub api: Api,
+    /// Whether integers have 64 bits.
+    pub wide: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Value {
+    Integer(i64),
+    /// A Fortran letter or a CBLAS constant.
+    Option(u8),
+    Real(f64),
+    Complex(Number),
+    /// The address of an array.
+    Array(usize),
+    /// A list of such addresses.
+    Arrays(Vec<usize>),
+}
+
+pub(super) struct Argument {
+    pub name: String,
+    pub value: Value,
+    /// Values that the routine must reject.
+    pub illegal: Vec<Value>,
+}
+
+pub(super) struct Array {
+    pub name: String,
+    pub kind: Kind,
+    pub bytes: Vec<u8>,
+    /// The parts that the routine may write.
+    pub outputs: Vec<View>,
+}
+
+/// Finds a matrix again after the call.
+#[derive(Clone, Copy)]
+pub struct Handle {
+    pub(super) array: usize,
+    pub(super) view: View,
+}
+
+pub struct Call<'a> {
+    pub(super) library: &'a Library,
+    pub(super) routine: &'a str,
+    pub(super) kind: Kind,
+    pub(super) interface: Interface,
+    pub(super) large: bool,
+    pub(super) data: Data,
+    pub(super) rng: Rng,
+    pub(super) arguments: Vec<Argument>,
+    pub(super) arrays: Vec<Array>,
+    pub(super) checked: bool,
+    /// LAPACK's INFO.
+    pub(super) info: Option<Handle>,
+    pub returns: Returns,
+    pub row_major: bool,
+    /// Whether the data give cause for a floating-point flag.
+    pub may_raise: bool,
+    /// Pairs of arguments that change places in the column-major twin of a row-major call.
+    pub twins: &'static [(&'static str, &'static str)],
+    /// Whether a standard fixes the name and number under which an argument is rejected.
+    pub numbered: bool,
+}
+
+impl<'a> Call<'a> {
+    pub fn new(case: &mut Case<'a>) -> Self {
+        let Case { library, routine, kind, interface, large, data, .. } = *case;
+        Self {
+            library,
+            routine,
+            kind,
+            interface,
+            large,
+            data,
+            rng: case.rng.fork(),
+            arguments: Vec::new(),
+            arrays: Vec::new(),
+            checked: false,
+            info: None,
+            returns: Returns::Nothing,
+            row_major: interface.api == Api::RowMajor,
+            may_raise: data == Data::NonFinite,
+            twins: &[],
+            numbered: true,
+        }
+    }
+
+    pub fn checks_arguments(&mut self) {
+        self.checked = true;
+    }
+
+    pub fn is_cblas(&self) -> bool {
+        self.interface.api != Api::Fortran
+    }
+
+    fn push(&mut self, name: &str, value: Value, illegal: Vec<Value>) -> &mut Self {
+        self.arguments.push(Argument { name: name.into(), value, illegal });
+        self
+    }
+
+    /// The CBLAS constant for a Fortran letter.
+    pub fn constant(name: &str, letter: char) -> u8 {
+        let (first, letters) = match name {
+            "layout" | "order" => (101, "RC"),
+            "uplo" => (121, "UL"),
+            "diag" => (131, "NU"),
+            "side" => (141, "LR"),
+            _ => (111, "NTCR"),
+        };
+        letters.find(letter).map_or(first - 1, |index| first + index as u8)
+    }
+
+    pub fn layout(&mut self) {
+        if self.is_cblas() {
+            self.option("layout", if self.row_major { 'R' } else { 'C' });
+        }
+    }
+
+    pub fn option(&mut self, name: &str, letter: char) -> &mut Self {
+        self.option_rejecting(name, letter, "")
+    }
+
+    /// An option for which this routine rejects letters that others accept.
+    pub fn option_rejecting(&mut self, name: &str, letter: char, rejected: &str) -> &mut Self {
+        let mut encode = |letter: char| {
+            Value::Option(match self.interface.api {
+                Api::Fortran if self.rng.bool() => letter.to_ascii_lowercase() as u8,
+                Api::Fortran => letter as u8,
+                _ => Self::constant(name, letter),
+            })
+        };
+        let value = encode(letter);
+        let illegal = rejected.chars().chain(['X']).map(encode).collect();
+        self.push(name, value, illegal)
+    }
+
+    pub fn integer(&mut self, name: &str, value: isize) -> &mut Self {
+        self.push(name, Value::Integer(value as i64), Vec::new())
+    }
+
+    fn at_least(&mut self, name: &str, value: usize, least: usize) -> &mut Self {
+        self.push(name, Value::Integer(value as i64), vec![Value::Integer(least as i64 - 1)])
+    }
+
+    pub fn size(&mut self, name: &str, value: usize) -> &mut Self {
+        self.at_least(name, value, 0)
+    }
+
+    pub fn real(&mut self, name: &str, value: f64) -> &mut Self {
+        self.push(name, Value::Real(value), Vec::new())
+    }
+
+    pub fn scalar(&mut self, name: &str, value: Number) -> &mut Self {
+        match self.kind.complex {
+            true => self.push(name, Value::Complex(value), Vec::new()),
+            false => self.real(name, value.re),
+        }
+    }
+
+    /// Lays out a matrix with a random leading dimension.
+    pub fn view(&mut self, shape: Shape, storage: Storage) -> View {
+        let least = storage.least_ld(shape, self.row_major).unwrap_or(0);
+        let ld = match self.rng.u8(..6) {
+            0 => least + self.rng.usize(1..10),
+            1 => least + 1,
+            2 => least.next_multiple_of(16),
+            _ => least,
+        };
+        let row_major =
+            self.row_major && !matches!(storage, Storage::Strided(_) | Storage::Contiguous);
+        View { kind: self.kind, shape, storage, row_major, ld, offset: 0 }
+    }
+
+    /// Makes an array of `len` poisoned elements, without passing it.
+    pub fn array(&mut self, name: &str, kind: Kind, len: usize) -> usize {
+        let bytes = kind.poisoned_array(len);
+        self.arrays.push(Array { name: name.into(), kind, bytes, outputs: Vec::new() });
+        self.arrays.len() - 1
+    }
+
+    pub fn fill(&mut self, array: usize, view: View, a: &Matrix) {
+        view.write(&mut self.arrays[array].bytes, a);
+    }
+
+    pub fn allow_writing(&mut self, array: usize, view: View) -> Handle {
+        self.arrays[array].outputs.push(view);
+        Handle { array, view }
+    }
+
+    pub fn pass_array(&mut self, array: usize) -> &mut Self {
+        self.push(&self.arrays[array].name.clone(), Value::Array(array), Vec::new())
+    }
+
+    pub fn pass_arrays(&mut self, name: &str, arrays: Vec<usize>) -> &mut Self {
+        self.push(name, Value::Arrays(arrays), Vec::new())
+    }
+
+    /// Passes the leading dimension or increment of the array called `name`, if it has one.
+    pub fn pass_spacing(&mut self, name: &str, view: View) -> &mut Self {
+        match (view.storage, view.storage.least_ld(view.shape, view.row_major)) {
+            (Storage::Strided(inc), _) => self.push(
+                &format!("inc{name}"),
+                Value::Integer(inc as i64),
+                vec![Value::Integer(0)],
+            ),
+            (_, Some(least)) => self.at_least(&format!("ld{name}"), view.ld, least),
+            _ => self,
+        }
+    }
+
+    /// Passes an array and its spacing. Unless `written`, it must come back bit for bit.
+    pub fn operand(&mut self, name: &str, a: &Matrix, storage: Storage, written: bool) -> Handle {
+        let kind = Kind { complex: a.complex, ..self.kind };
+        let view = View { kind, ..self.view(a.shape, storage) };
+        let array = self.array(name, kind, view.len());
+        self.fill(array, view, a);
+        self.pass_array(array).pass_spacing(name, view);
+        if written { self.allow_writing(array, view) } else { Handle { array, view } }
+    }
+
+    pub fn input(&mut self, name: &str, a: &Matrix, storage: Storage) -> &mut Self {
+        self.operand(name, a, storage, false);
+        self
+    }
+
+    /// An input that `alpha` multiplies. For zero it is poisoned, or is not there at all.
+    pub fn factor(&mut self, name: &str, alpha: Number, a: &Matrix, storage: Storage) -> &mut Self {
+        if alpha != ZERO {
+            return self.input(name, a, storage);
+        }
+        let Handle { array, .. } = self.operand(name, &a.poisoned(), storage, false);
+        if self.rng.bool() && self.library.is_keelblas() {
+            self.arrays[array].bytes.clear();
+        }
+        self
+    }
+
+    pub fn output(&mut self, name: &str, a: &Matrix, storage: Storage) -> Handle {
+        self.operand(name, a, storage, true)
+    }
+
+    /// An output that `beta` multiplies. For zero it starts poisoned.
+    pub fn scaled(&mut self, name: &str, beta: Number, c: &Matrix, storage: Storage) -> Handle {
+        match beta {
+            ZERO => self.output(name, &c.poisoned(), storage),
+            _ => self.output(name, c, storage),
+        }
+    }
+
+    /// Passes a real or complex number by address, to be overwritten.
+    pub fn variable(&mut self, name: &str, value: Number, complex: bool) -> Handle {
+        self.output(name, &Matrix::vector(complex, &[value]), Storage::Contiguous)
+    }
+
+    fn integer_array(&mut self, name: &str, values: &[usize], wide: bool) -> Handle {
+        // Only the width of this kind matters.
+        let kind = Kind { double: wide, complex: false };
+        let array = self.array(name, kind, 0);
+        let bytes = values.iter().flat_map(|x| x.to_le_bytes().into_iter().take(kind.bytes()));
+        self.arrays[array].bytes = bytes.collect();
+        self.pass_array(array);
+        let view = self.view(Shape::full(values.len(), 1), Storage::Contiguous);
+        Handle { array, view: View { kind, ..view } }
+    }
+
+    pub fn integers(&mut self, name: &str, values: &[usize]) -> &mut Self {
+        self.integer_array(name, values, self.interface.wide);
+        self
+    }
+
+    /// Passes an array of CBLAS constants, which have 32 bits in every interface.
+    pub fn options(&mut self, name: &str, letters: &[char]) -> &mut Self {
+        let constants: Vec<_> = letters.iter().map(|&c| Self::constant(name, c).into()).collect();
+        self.integer_array(name, &constants, false);
+        self
+    }
+
+    pub fn text(&mut self, name: &str, text: &str) -> &mut Self {
+        let array = self.array(name, self.kind, 0);
+        self.arrays[array].bytes = text.into();
+        self.pass_array(array)
+    }
+
+    pub fn integer_output(&mut self, name: &str, len: usize) -> Handle {
+        let unset = vec![0x5555_5555_5555_5555; len];
+        let Handle { array, view } = self.integer_array(name, &unset, self.interface.wide);
+        self.allow_writing(array, view)
+    }
+
+    pub fn info(&mut self) -> Handle {
+        let info = self.integer_output("info", 1);
+        *self.info.insert(info)
+    }
+}

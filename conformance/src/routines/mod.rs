@@ -1,0 +1,226 @@
+//! The list of routines, with the test and the large shapes of each family.
+
+mod extensions;
+mod lapack;
+mod level1;
+mod level2;
+mod level3;
+mod rotations;
+mod semantics;
+mod solution;
+
+use crate::Verdict;
+use crate::case::Case;
+use crate::case::Symmetry::{Hermitian, Symmetric};
+use crate::harness::Api;
+use crate::harness::Storage::{Band, Full, Packed};
+use crate::scalar::Kind;
+use level2::Action::{Multiply, Solve};
+use std::ops::Range;
+
+/// Ranges for a test's three sizes, usually m, n and k.
+type Shapes = &'static [[Range<usize>; 3]];
+type Test = fn(&mut Case) -> Verdict;
+
+pub struct Family {
+    /// `?` stands for the letter of each type.
+    pattern: &'static str,
+    types: &'static str,
+    pub test: Test,
+    pub apis: &'static [Api],
+    /// The number of small cases.
+    pub small: usize,
+    /// Shapes past the blocking and threading thresholds, each tried `passes` times.
+    pub large: Shapes,
+    pub passes: usize,
+    pub huge: Shapes,
+}
+
+impl Family {
+    pub fn routines(&self) -> impl Iterator<Item = (String, Kind)> {
+        self.types
+            .chars()
+            .map(|c| (self.pattern.replace('?', &c.to_string()), Kind::from_letter(c)))
+    }
+
+    const fn passes(self, passes: usize) -> Self {
+        Self { passes, small: self.small * passes, ..self }
+    }
+
+    const fn huge(self, huge: Shapes) -> Self {
+        Self { huge, ..self }
+    }
+
+    const fn fortran(self) -> Self {
+        Self { apis: &[Api::Fortran], ..self }
+    }
+
+    const fn cblas(self) -> Self {
+        Self { apis: &[Api::ColumnMajor, Api::RowMajor], ..self }
+    }
+}
+
+const fn family(pattern: &'static str, types: &'static str, large: Shapes, test: Test) -> Family {
+    let apis = &[Api::Fortran, Api::ColumnMajor, Api::RowMajor];
+    Family { pattern, types, test, apis, small: 200, large, passes: 1, huge: &[] }
+}
+
+const ALL: &str = "sdcz";
+const REAL: &str = "sd";
+const COMPLEX: &str = "cz";
+
+const SKINNY: Range<usize> = 1..17;
+const UNUSED: Range<usize> = 0..1;
+
+const NONE: Shapes = &[];
+const VECTORS: Shapes = &[
+    [100..600, UNUSED, UNUSED],
+    [600..5000, UNUSED, UNUSED],
+    [5000..70_000, UNUSED, UNUSED],
+    [300_001..330_000, UNUSED, UNUSED],
+];
+const RECTANGLES: Shapes = &[
+    [SKINNY, 2000..20_000, UNUSED],
+    [2000..20_000, SKINNY, UNUSED],
+    [100..500, 100..500, UNUSED],
+    [1101..1200, 1101..1200, UNUSED],
+];
+const SQUARES: Shapes =
+    &[[100..300, UNUSED, UNUSED], [300..700, UNUSED, UNUSED], [1101..1200, UNUSED, UNUSED]];
+/// The order, the bandwidth and, for gbmv, the other bandwidth.
+const BANDS: Shapes =
+    &[[5000..20_000, SKINNY, SKINNY], [100..400, 50..500, 50..500], [2000..3000, 100..200, 0..100]];
+
+const PRODUCTS: Shapes = &[
+    [SKINNY, SKINNY, 2000..50_000],
+    [17..65, 17..65, 2000..6000],
+    [1000..2500, SKINNY, 17..600],
+    [SKINNY, 4101..5000, 17..200],
+    [2000..9000, SKINNY, SKINNY],
+    [SKINNY, 2000..9000, SKINNY],
+    [300..1100, 300..500, SKINNY],
+    [1001..1100, 17..50, 513..560],
+    [49..70, 4101..4300, 17..50],
+    [100..260, 100..260, 100..260],
+    [100..150, 100..150, 1025..1100],
+];
+const DEEP_PRODUCTS: Shapes = &[[49..70, 4101..4200, 513..530], [1001..1050, 500..550, 513..530]];
+/// The order of a triangular result, and k.
+const UPDATES: Shapes = &[
+    [SKINNY, 2000..50_000, UNUSED],
+    [17..65, 2000..4000, UNUSED],
+    [100..300, 17..300, UNUSED],
+    [100..170, 513..1100, UNUSED],
+    [1001..1100, 1..24, UNUSED],
+];
+const WIDE_UPDATES: Shapes = &[[4101..4200, 2..12, UNUSED]];
+/// The order of a symmetric or triangular matrix, and the other dimension of what it acts on.
+const ACTIONS: Shapes = &[
+    [SKINNY, 2000..9000, UNUSED],
+    [17..60, 4101..4300, UNUSED],
+    [100..300, 17..300, UNUSED],
+    [601..700, 17..100, UNUSED],
+    [1025..1100, SKINNY, UNUSED],
+];
+const WIDE_ACTIONS: Shapes = &[[4101..4200, 9..20, UNUSED], [513..600, 1001..1100, UNUSED]];
+/// The order, the number of right-hand sides and, for getrf, the number of columns.
+const SYSTEMS: Shapes = &[
+    [100..300, 17..200, 100..300],
+    [17..60, 1000..3000, 1000..3000],
+    [601..640, SKINNY, 601..640],
+];
+const PANELS: Shapes =
+    &[[2000..9000, UNUSED, SKINNY], [1001..2000, UNUSED, 17..100], [SKINNY, UNUSED, 4101..9000]];
+const WIDE_SYSTEMS: Shapes = &[[1101..1200, 17..50, 1101..1200]];
+/// Each product's sizes, which a batch's groups divide by small numbers.
+const BATCHES: Shapes =
+    &[[30..90, 30..90, 30..90], [100..160, 100..160, 17..100], [SKINNY, SKINNY, 600..3000]];
+
+/// The slowest come first, so that the processors finish together.
+pub const FAMILIES: &[Family] = &[
+    family("?gemm", ALL, PRODUCTS, level3::gemm).passes(3).huge(DEEP_PRODUCTS),
+    family("?trsm", ALL, ACTIONS, |c| level3::triangular(c, Solve)).passes(3).huge(WIDE_ACTIONS),
+    family("?trmm", ALL, ACTIONS, |c| level3::triangular(c, Multiply)).passes(2).huge(WIDE_ACTIONS),
+    family("?symm", ALL, ACTIONS, |c| level3::symm(c, Symmetric)).huge(WIDE_ACTIONS),
+    family("?hemm", COMPLEX, ACTIONS, |c| level3::symm(c, Hermitian)),
+    family("?syrk", ALL, UPDATES, |c| level3::rank_k(c, Symmetric, 1)).huge(WIDE_UPDATES),
+    family("?herk", COMPLEX, UPDATES, |c| level3::rank_k(c, Hermitian, 1)),
+    family("?syr2k", ALL, UPDATES, |c| level3::rank_k(c, Symmetric, 2)),
+    family("?her2k", COMPLEX, UPDATES, |c| level3::rank_k(c, Hermitian, 2)),
+    family("?gemmtr", ALL, UPDATES, level3::gemmtr).huge(WIDE_UPDATES),
+    family("?gemmt", ALL, UPDATES.split_at(3).0, level3::gemmtr),
+    family("?gemm3m", COMPLEX, PRODUCTS.split_at(6).0, level3::gemm),
+    family("?getrf", ALL, SYSTEMS, lapack::getrf).fortran().huge(WIDE_SYSTEMS),
+    family("?gesv", ALL, SYSTEMS, lapack::gesv).fortran(),
+    family("?getrs", ALL, SYSTEMS, lapack::getrs).fortran(),
+    family("?potrf", ALL, SYSTEMS, lapack::potrf).fortran().huge(WIDE_SYSTEMS),
+    family("?lauum", ALL, SYSTEMS, lapack::lauum).fortran().huge(WIDE_SYSTEMS),
+    family("?trtri", ALL, SYSTEMS, lapack::trtri).fortran().huge(WIDE_SYSTEMS),
+    family("?trtrs", ALL, SYSTEMS, lapack::trtrs).fortran(),
+    Family { small: 0, ..family("?getrf", ALL, PANELS, lapack::getrf).fortran() },
+    Family { small: 60, ..family("?gemm_batch", ALL, BATCHES, extensions::batch).cblas() },
+    Family {
+        small: 60,
+        ..family("?gemm_batch_strided", ALL, BATCHES, extensions::strided).cblas()
+    },
+    family("?omatcopy", ALL, RECTANGLES, extensions::omatcopy),
+    family("?imatcopy", ALL, RECTANGLES, extensions::imatcopy),
+    family("?gemv", ALL, RECTANGLES, |c| level2::gemv(c, Full)).passes(3),
+    family("?gbmv", ALL, BANDS, |c| level2::gemv(c, Band)).passes(2),
+    family("?symv", REAL, SQUARES, |c| level2::symv(c, Full)).passes(2),
+    family("?sbmv", REAL, BANDS, |c| level2::symv(c, Band)),
+    family("?spmv", REAL, SQUARES, |c| level2::symv(c, Packed)),
+    family("?hemv", COMPLEX, SQUARES, |c| level2::symv(c, Full)).passes(2),
+    family("?hbmv", COMPLEX, BANDS, |c| level2::symv(c, Band)),
+    family("?hpmv", COMPLEX, SQUARES, |c| level2::symv(c, Packed)),
+    family("?trmv", ALL, SQUARES, |c| level2::triangular(c, Full, Multiply)).passes(2),
+    family("?tbmv", ALL, BANDS, |c| level2::triangular(c, Band, Multiply)),
+    family("?tpmv", ALL, SQUARES, |c| level2::triangular(c, Packed, Multiply)),
+    family("?trsv", ALL, SQUARES, |c| level2::triangular(c, Full, Solve)).passes(2),
+    family("?tbsv", ALL, BANDS, |c| level2::triangular(c, Band, Solve)),
+    family("?tpsv", ALL, SQUARES, |c| level2::triangular(c, Packed, Solve)),
+    family("?ger", REAL, RECTANGLES, |c| level2::ger(c, 'T')),
+    family("?geru", COMPLEX, RECTANGLES, |c| level2::ger(c, 'T')),
+    family("?gerc", COMPLEX, RECTANGLES, |c| level2::ger(c, 'C')),
+    family("?syr", REAL, SQUARES, |c| level2::syr(c, Full, 1)),
+    family("?spr", REAL, SQUARES, |c| level2::syr(c, Packed, 1)),
+    family("?syr2", REAL, SQUARES, |c| level2::syr(c, Full, 2)),
+    family("?spr2", REAL, SQUARES, |c| level2::syr(c, Packed, 2)),
+    family("?her", COMPLEX, SQUARES, |c| level2::syr(c, Full, 1)),
+    family("?hpr", COMPLEX, SQUARES, |c| level2::syr(c, Packed, 1)),
+    family("?her2", COMPLEX, SQUARES, |c| level2::syr(c, Full, 2)),
+    family("?hpr2", COMPLEX, SQUARES, |c| level2::syr(c, Packed, 2)),
+    family("?axpy", ALL, VECTORS, level1::axpy),
+    family("?axpby", ALL, VECTORS, level1::axpby),
+    family("?copy", ALL, VECTORS, level1::copy),
+    family("?swap", ALL, VECTORS, level1::swap),
+    family("?rot", REAL, VECTORS, level1::rot),
+    family("csrot", "c", VECTORS, level1::rot),
+    family("zdrot", "z", VECTORS, level1::rot),
+    family("?rotm", REAL, VECTORS, level1::rotm),
+    family("?scal", ALL, VECTORS, |c| level1::scal(c, false)),
+    family("csscal", "c", VECTORS, |c| level1::scal(c, true)),
+    family("zdscal", "z", VECTORS, |c| level1::scal(c, true)),
+    family("?dot", REAL, VECTORS, |c| level1::dot(c, 'T')).passes(2),
+    family("?dotu", COMPLEX, VECTORS, |c| level1::dot(c, 'T')),
+    family("?dotc", COMPLEX, VECTORS, |c| level1::dot(c, 'C')),
+    family("dsdot", "s", VECTORS, |c| level1::wide_dot(c, false)),
+    family("sdsdot", "s", VECTORS, |c| level1::wide_dot(c, true)),
+    family("?asum", REAL, VECTORS, level1::asum).passes(2),
+    family("scasum", "c", VECTORS, level1::asum).passes(2),
+    family("dzasum", "z", VECTORS, level1::asum).passes(2),
+    family("?nrm2", REAL, VECTORS, level1::nrm2).passes(3),
+    family("scnrm2", "c", VECTORS, level1::nrm2).passes(3),
+    family("dznrm2", "z", VECTORS, level1::nrm2).passes(3),
+    family("i?amax", ALL, VECTORS, level1::iamax).passes(3),
+    family("?rotg", ALL, NONE, rotations::rotg).passes(3),
+    family("?rotmg", REAL, NONE, rotations::rotmg).passes(5),
+    family("?cabs1", REAL, NONE, semantics::cabs1),
+    family("lsame", "s", NONE, semantics::lsame).fortran(),
+    family("xerbla_array", "s", NONE, semantics::xerbla_array).fortran(),
+    family("?gemm", ALL, NONE, semantics::zero_times_nan),
+    family("?gemv", ALL, NONE, semantics::zero_times_nan),
+    family("?trsm", ALL, NONE, semantics::subnormal_diagonal),
+    family("?trsv", ALL, NONE, semantics::subnormal_diagonal),
+    family("?getrf", ALL, NONE, semantics::subnormal_pivot).fortran(),
+];

@@ -1,0 +1,99 @@
+//! The four scalar types. They are told apart at run time, so each test is compiled once.
+
+/// Holds a value of any of the four types exactly.
+pub type Number = num_complex::Complex64;
+
+pub const ZERO: Number = Number::ZERO;
+pub const ONE: Number = Number::ONE;
+
+/// Fills storage that must not be read. It is a signalling NaN, so arithmetic on it raises the
+/// invalid flag even if the result is then thrown away.
+pub const POISON: f64 = f64::from_bits(0x7ff4_dead_7fa0_beef);
+const SINGLE_POISON: u32 = 0x7fa0_beef;
+
+/// |re| + |im|, the BLAS's cheap absolute value.
+pub fn abs1(x: Number) -> f64 {
+    x.re.abs() + x.im.abs()
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Kind {
+    pub double: bool,
+    pub complex: bool,
+}
+
+impl Kind {
+    pub fn from_letter(letter: char) -> Self {
+        Self { double: matches!(letter, 'd' | 'z'), complex: matches!(letter, 'c' | 'z') }
+    }
+
+    pub fn real(self) -> Self {
+        Self { complex: false, ..self }
+    }
+
+    pub fn bytes(self) -> usize {
+        4 << (usize::from(self.double) + usize::from(self.complex))
+    }
+
+    pub fn epsilon(self) -> f64 {
+        if self.double { f64::EPSILON } else { f32::EPSILON.into() }
+    }
+
+    /// Every finite value is below two to this power.
+    pub fn max_exponent(self) -> i32 {
+        if self.double { f64::MAX_EXP } else { f32::MAX_EXP }
+    }
+
+    /// A subnormal number whose reciprocal overflows.
+    pub fn subnormal(self) -> f64 {
+        self.round(if self.double { 1e-310 } else { 1e-40 })
+    }
+
+    pub fn round(self, x: f64) -> f64 {
+        if self.double { x } else { (x as f32).into() }
+    }
+
+    /// Writes `x` as element `index` of an array of this type.
+    #[inline]
+    pub fn store(self, array: &mut [u8], index: usize, x: Number) {
+        let mut put = |at: usize, part: f64| {
+            if self.double {
+                array.as_chunks_mut().0[at] = part.to_ne_bytes();
+            } else {
+                // Conversion would make the NaN quiet.
+                let poison = part.to_bits() == POISON.to_bits();
+                let bits = if poison { SINGLE_POISON } else { (part as f32).to_bits() };
+                array.as_chunks_mut().0[at] = bits.to_ne_bytes();
+            }
+        };
+        if self.complex {
+            put(2 * index, x.re);
+            put(2 * index + 1, x.im);
+        } else {
+            put(index, x.re);
+        }
+    }
+
+    #[inline]
+    pub fn load(self, array: &[u8], index: usize) -> Number {
+        let get = |at: usize| match self.double {
+            true => f64::from_ne_bytes(array.as_chunks().0[at]),
+            false => f32::from_ne_bytes(array.as_chunks().0[at]).into(),
+        };
+        if self.complex {
+            Number::new(get(2 * index), get(2 * index + 1))
+        } else {
+            get(index).into()
+        }
+    }
+
+    pub fn encode(self, values: &[Number]) -> Vec<u8> {
+        let mut array = vec![0; values.len() * self.bytes()];
+        values.iter().enumerate().for_each(|(i, &x)| self.store(&mut array, i, x));
+        array
+    }
+
+    pub fn poisoned_array(self, len: usize) -> Vec<u8> {
+        self.encode(&[Number::new(POISON, POISON)]).repeat(len)
+    }
+}
