@@ -37,7 +37,9 @@ def test_division_by_zero(native, reports):
     assert "divided an integer by zero" in explain(reports.only())["Cause"]
 
 
-@pytest.mark.parametrize("manner", ["reraise", "reraise-at-once", "one-shot", "sysv", "abort"])
+@pytest.mark.parametrize(
+    "manner", ["reraise", "reraise-at-once", "one-shot", "sysv", "abort", "probe"]
+)
 def test_the_hosts_handler_runs_and_the_first_fault_is_reported(stage, reports, manner):
     alone = stage.call("null_store", manner, recorded=False)
     watched = stage.call("null_store", manner)
@@ -81,6 +83,13 @@ def test_a_smashed_stack_still_gives_the_place(stage, reports):
     said = explain(reports.only())
     assert said["Where"].startswith("smash+")
     assert "Note" not in said
+
+
+def test_a_stuck_unwinder_does_not_keep_the_process_alive(native, reports, tmp_path):
+    stuck = NATIVE.library("stuck_unwinder.c", tmp_path / "stuck.so")
+    words = native.host, "plain", native.library, "trap"
+    assert NATIVE.run(*words, preload=f"{stuck}:{NATIVE_BUILD / RECORDER}").returncode == -SIGILL
+    assert explain(reports.only())["Where"].startswith("trap+")
 
 
 def test_the_report_is_small_and_private(native, reports):

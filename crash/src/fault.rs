@@ -62,13 +62,20 @@ impl Fault {
     }
 
     /// Notes a signal that is about to go to the host's handler. The `abort` with which one handler
-    /// ends may reach another, and must not displace the fault behind it.
-    pub fn remember(self) {
+    /// ends may reach another, and must not displace the fault behind it. Returns the last note.
+    pub fn remember(self) -> Self {
         let slot = last_handled(self.thread);
         let last = slot.get();
         if self.code > 0 || last.thread != self.thread || last.code <= 0 {
             slot.set(self);
         }
+        last
+    }
+
+    /// Takes back a note, once its handler has recovered. A crash handler may fault on purpose as
+    /// it probes memory, as the JVM's does.
+    pub fn forget(self, earlier: Self) {
+        last_handled(self.thread).set(earlier);
     }
 
     /// The fault behind this one. A crash handler such as Python's ends by raising a signal, while

@@ -80,11 +80,15 @@ unsafe extern "C-unwind" fn on_handled(signal: c_int, info: *mut siginfo_t, at: 
     // takes a single argument ignores the other two, as it does when the kernel calls it.
     unsafe {
         let handler = transmute::<usize, Handler>(host.handler.load(SeqCst));
-        Fault::new(signal, &*info, &*at).remember();
+        let fault = Fault::new(signal, &*info, &*at);
+        let earlier = fault.remember();
         if host.flags.load(SeqCst) & SA_RESETHAND != 0 {
             stand_in(signal);
         }
         handler(signal, info, at);
+        if Fault::new(signal, &*info, &*at).pc != fault.pc {
+            fault.forget(earlier);
+        }
     }
 }
 

@@ -29,6 +29,19 @@ static void unprotect(int number, siginfo_t *info, void *context) {
     mprotect(page, 1, PROT_READ | PROT_WRITE);
 }
 
+/* Before it aborts, it faults once more and steps over that instruction, as the JVM does. */
+static void probe(int number, siginfo_t *info, void *context) {
+    mcontext_t *registers = &((ucontext_t *)context)->uc_mcontext;
+#ifdef __x86_64__
+    if (info->si_addr) registers->gregs[REG_RIP] += 2;
+    else __asm__ volatile("movb (%0), %%cl" : : "a"(8L) : "rcx");
+#else
+    if (info->si_addr) registers->pc += 4;
+    else __asm__ volatile("ldrb wzr, [%0]" : : "r"(8L));
+#endif
+    if (!info->si_addr) and_abort(number);
+}
+
 static void install(void (*handler)(int), int flags) {
     struct sigaction action = {.sa_handler = handler, .sa_flags = flags}, seen;
     assert(sigaction(SIGSEGV, &action, &seen) == 0 && seen.sa_handler == SIG_DFL);
@@ -101,6 +114,8 @@ int main(int count, char **words) {
     if (is(manner, "one-shot")) install(announce, SA_RESETHAND);
     if (is(manner, "sysv")) __sysv_signal(SIGSEGV, announce);
     if (is(manner, "abort")) install(and_abort, 0);
+    struct sigaction probing = {.sa_sigaction = probe, .sa_flags = SA_SIGINFO | SA_NODEFER};
+    if (is(manner, "probe")) sigaction(SIGSEGV, &probing, NULL);
     if (is(manner, "exit")) install(and_exit, 0);
     if (is(manner, "vfork")) install(and_exit, 0), reset_in_vfork();
     function();
