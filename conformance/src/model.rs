@@ -19,6 +19,7 @@ struct Sums {
 }
 
 impl Sums {
+    #[inline(always)]
     fn add(&mut self, first: usize, values: &[f64], sizes: &[f64], factor: f64) {
         let (factor_leading, factor_rest) = split(factor);
         let sums = self.high[first..].iter_mut().zip(&mut self.low[first..]);
@@ -53,9 +54,35 @@ impl Column {
         }
     }
 
+    /// Most of the tests' time is spent here, and wider vectors give the same sums sooner.
     fn add(&mut self, first: usize, values: [&[f64]; 2], sizes: [&[f64]; 2], factor: Number) {
+        #[cfg(target_arch = "x86_64")]
+        if is_x86_feature_detected!("avx") {
+            // SAFETY: the processor has AVX.
+            return unsafe { self.add_with_avx(first, values, sizes, factor) };
+        }
+        self.add_parts(first, values, sizes, factor);
+    }
+
+    #[cfg(target_arch = "x86_64")]
+    #[target_feature(enable = "avx")]
+    fn add_with_avx(
+        &mut self,
+        first: usize,
+        values: [&[f64]; 2],
+        sizes: [&[f64]; 2],
+        factor: Number,
+    ) {
+        self.add_parts(first, values, sizes, factor);
+    }
+
+    #[inline(always)]
+    fn add_parts(&mut self, first: usize, values: [&[f64]; 2], sizes: [&[f64]; 2], factor: Number) {
         let [re, im] = &mut self.0;
         re.add(first, values[0], sizes[0], factor.re);
+        if values[1].is_empty() {
+            return;
+        }
         im.add(first, values[1], sizes[1], factor.re);
         if factor.im != 0.0 {
             re.add(first, values[1], sizes[1], -factor.im);

@@ -21,6 +21,25 @@ unsafe extern "C" {
     safe fn fetestexcept(flags: c_int) -> c_int;
 }
 
+/// A compiler that needs two lanes of a register may compute on whatever the caller left in the
+/// others. Signalling NaNs there turn a rare false flag into a certain one.
+#[inline(always)]
+fn poison_vector_registers() {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: only registers that any call may overwrite are written.
+    unsafe {
+        std::arch::asm!(
+            "movq xmm0, {poison}",
+            "punpcklqdq xmm0, xmm0",
+            ".irp n, 1,2,3,4,5,6,7,8,9,10,11,12,13,14,15",
+            "movaps xmm\\n, xmm0",
+            ".endr",
+            poison = in(reg) crate::scalar::POISON.to_bits(),
+            clobber_abi("C"),
+        );
+    }
+}
+
 static REPORTS: Mutex<Vec<(String, i32)>> = Mutex::new(Vec::new());
 
 /// # Safety
@@ -127,6 +146,7 @@ impl Library {
             };
         }
         feclearexcept(FLAGS.iter().map(|flag| flag.0).sum());
+        poison_vector_registers();
         let registers = match returns {
             Returns::Scalar(_) => {
                 let Pair(first, second) = call_returning!(Pair);

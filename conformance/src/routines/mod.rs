@@ -138,8 +138,8 @@ const BATCHES: Shapes =
 
 /// The slowest come first, so that the processors finish together.
 pub const FAMILIES: &[Family] = &[
-    family("?gemm", ALL, PRODUCTS, level3::gemm).passes(3).huge(DEEP_PRODUCTS),
-    family("?trsm", ALL, ACTIONS, |c| level3::triangular(c, Solve)).passes(3).huge(WIDE_ACTIONS),
+    family("?gemm", ALL, PRODUCTS, level3::gemm).passes(2).huge(DEEP_PRODUCTS),
+    family("?trsm", ALL, ACTIONS, |c| level3::triangular(c, Solve)).passes(2).huge(WIDE_ACTIONS),
     family("?trmm", ALL, ACTIONS, |c| level3::triangular(c, Multiply)).passes(2).huge(WIDE_ACTIONS),
     family("?symm", ALL, ACTIONS, |c| level3::symm(c, Symmetric)).huge(WIDE_ACTIONS),
     family("?hemm", COMPLEX, ACTIONS, |c| level3::symm(c, Hermitian)),
@@ -165,7 +165,7 @@ pub const FAMILIES: &[Family] = &[
     },
     family("?omatcopy", ALL, RECTANGLES, extensions::omatcopy),
     family("?imatcopy", ALL, RECTANGLES, extensions::imatcopy),
-    family("?gemv", ALL, RECTANGLES, |c| level2::gemv(c, Full)).passes(3),
+    family("?gemv", ALL, RECTANGLES, |c| level2::gemv(c, Full)).passes(2),
     family("?gbmv", ALL, BANDS, |c| level2::gemv(c, Band)).passes(2),
     family("?symv", REAL, SQUARES, |c| level2::symv(c, Full)).passes(2),
     family("?sbmv", REAL, BANDS, |c| level2::symv(c, Band)),
