@@ -1,0 +1,185 @@
+//! How each kind of argument and result crosses the Fortran and the C interface.
+
+use crate::scalar::{Complex, Scalar};
+use crate::view::{Diag, Op, Side, Uplo};
+use core::ffi::{c_char, c_int};
+use core::marker::PhantomData;
+
+pub type C32 = Complex<f32>;
+pub type C64 = Complex<f64>;
+pub type Re<T> = <T as Scalar>::Real;
+
+/// The caller's integer: `i32` or `i64`.
+pub trait Int: Copy + Into<i64> {
+    fn cut(value: usize) -> Self;
+}
+
+impl Int for i32 {
+    fn cut(value: usize) -> Self {
+        value as Self
+    }
+}
+
+impl Int for i64 {
+    fn cut(value: usize) -> Self {
+        value as Self
+    }
+}
+
+/// A type that a routine's body takes, and what callers pass for it.
+pub trait Argument: Copy {
+    type Fortran<I>;
+    type C<I>;
+    unsafe fn from_fortran<I: Int>(passed: Self::Fortran<I>) -> Self;
+    unsafe fn from_c<I: Int>(passed: Self::C<I>) -> Self;
+
+    /// The value, if it is an integer that a trace could show.
+    fn integer(self) -> Option<isize> {
+        None
+    }
+}
+
+macro_rules! argument {
+    ([$($generics:tt)*] $type:ty, |$f:ident: $fortran:ty| $from_fortran:expr, |$c:ident: $c_type:ty| $from_c:expr $(, $more:item)?) => {
+        impl<$($generics)*> Argument for $type {
+            type Fortran<I> = $fortran;
+            type C<I> = $c_type;
+            #[inline(always)]
+            unsafe fn from_fortran<I: Int>($f: $fortran) -> Self { $from_fortran }
+            #[inline(always)]
+            unsafe fn from_c<I: Int>($c: $c_type) -> Self { $from_c }
+            $($more)?
+        }
+    };
+}
+
+argument!([] isize, |p: *const I| p.read().into() as isize, |n: I| n.into() as isize, fn integer(self) -> Option<isize> { Some(self) });
+argument!([] f32, |p: *const f32| p.read(), |x: f32| x);
+argument!([] f64, |p: *const f64| p.read(), |x: f64| x);
+argument!([R: Copy] Complex<R>, |p: *const Self| p.read(), |p: *const Self| p.read());
+argument!([T] *const T, |p: Self| p, |p: Self| p);
+argument!([T] *mut T, |p: Self| p, |p: Self| p);
+argument!([] Ints, |p: *const I| Ints::at(p), |p: *const I| Ints::at(p));
+argument!([] IntsMut, |p: *mut I| IntsMut(Ints::at(p)), |p: *mut I| IntsMut(Ints::at(p)));
+argument!([E: Choice] Option<E>, |p: *const c_char| E::of_letter(p.cast::<u8>().read() & !0x20), |code: Code<E>| code.get());
+
+/// Integers of the caller's width, left in its memory until they are needed.
+#[derive(Clone, Copy)]
+pub enum Ints {
+    Narrow(*const i32),
+    Wide(*const i64),
+}
+
+#[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "lapack"), allow(dead_code))]
+pub struct IntsMut(pub Ints);
+
+impl Ints {
+    #[inline(always)]
+    fn at<I>(p: *const I) -> Self {
+        if size_of::<I>() == 4 { Self::Narrow(p.cast()) } else { Self::Wide(p.cast()) }
+    }
+
+    #[inline(always)]
+    pub unsafe fn get(self, i: usize) -> isize {
+        match self {
+            Self::Narrow(p) => p.add(i).read() as isize,
+            Self::Wide(p) => p.add(i).read() as isize,
+        }
+    }
+}
+
+/// An option: a letter in Fortran, an enumerator in C. `None` is a bad one.
+pub trait Choice: Copy {
+    /// `letter` is in upper case.
+    fn of_letter(letter: u8) -> Option<Self>;
+    fn of_code(code: c_int) -> Option<Self>;
+}
+
+/// One of cblas.h's enumerations, which may hold any `int`.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct Code<E>(c_int, PhantomData<E>);
+
+impl<E: Choice> Code<E> {
+    #[inline(always)]
+    pub fn get(self) -> Option<E> {
+        E::of_code(self.0)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Layout {
+    RowMajor,
+    ColMajor,
+}
+
+/// An `Op` for the routines that also take `R`, to conjugate without transposing.
+#[derive(Clone, Copy)]
+pub struct AnyOp(pub Op);
+
+macro_rules! choice {
+    ($type:ty: $($($letter:literal)? $(/ $code:literal)? => $value:expr),*) => {
+        impl Choice for $type {
+            #[inline(always)]
+            fn of_letter(letter: u8) -> Option<Self> {
+                match letter { $($($letter => Some($value),)?)* _ => None }
+            }
+
+            #[inline(always)]
+            fn of_code(code: c_int) -> Option<Self> {
+                match code { $($($code => Some($value),)?)* _ => None }
+            }
+        }
+    };
+}
+
+choice!(Layout: b'R' / 101 => Self::RowMajor, b'C' / 102 => Self::ColMajor);
+choice!(Op: b'N' / 111 => Op::NONE, b'T' / 112 => Op::TRANS, b'C' / 113 => Op::ADJOINT, / 114 => Op::CONJ);
+choice!(Uplo: b'U' / 121 => Self::Upper, b'L' / 122 => Self::Lower);
+choice!(Diag: b'N' / 131 => Self::Stored, b'U' / 132 => Self::Unit);
+choice!(Side: b'L' / 141 => Self::Left, b'R' / 142 => Self::Right);
+
+impl Choice for AnyOp {
+    fn of_letter(letter: u8) -> Option<Self> {
+        if letter == b'R' { Some(Op::CONJ) } else { Op::of_letter(letter) }.map(Self)
+    }
+
+    fn of_code(code: c_int) -> Option<Self> {
+        Op::of_code(code).map(Self)
+    }
+}
+
+/// A type that a routine's body returns, and what callers get for it.
+pub trait Outcome: Default {
+    type Fortran<I>;
+    type C;
+    fn to_fortran<I: Int>(self) -> Self::Fortran<I>;
+    fn to_c(self) -> Self::C;
+}
+
+macro_rules! unchanged {
+    ($($type:ty),*) => {$(
+        impl Outcome for $type {
+            type Fortran<I> = Self;
+            type C = Self;
+            fn to_fortran<I: Int>(self) -> Self { self }
+            fn to_c(self) -> Self { self }
+        }
+    )*};
+}
+unchanged!((), f32, f64, C32, C64);
+
+/// An index, or none. Fortran counts from one and C from zero, and both say 0 for none.
+impl Outcome for Option<usize> {
+    type Fortran<I> = I;
+    type C = usize;
+
+    fn to_fortran<I: Int>(self) -> I {
+        I::cut(self.map_or(0, |index| index + 1))
+    }
+
+    fn to_c(self) -> usize {
+        self.unwrap_or(0)
+    }
+}

@@ -1,0 +1,37 @@
+//! The C ABI: the only layer that knows symbol names, integer widths and row-major order.
+//!
+//! Each routine does as Netlib's does: check the arguments in order, return early, then compute.
+//! A row-major call first becomes the column-major call on the transposes.
+//!
+//! # Safety
+//! Here pointers become views. Every routine trusts its caller as the BLAS standard does: once
+//! the sizes pass the checks, each array is as large as they imply.
+#![allow(unsafe_op_in_unsafe_fn)]
+// The standard chose the signatures.
+#![allow(clippy::too_many_arguments)]
+
+#[macro_use]
+mod export;
+
+mod argument;
+mod check;
+mod control;
+mod extensions;
+#[cfg(all(test, feature = "lapack"))]
+mod headers;
+#[cfg(feature = "lapack")]
+mod lapack;
+mod level1;
+mod level2;
+mod level3;
+#[cfg(target_arch = "x86_64")]
+mod result_pointer;
+mod xerbla;
+
+/// What the files of routines all need.
+mod prelude {
+    pub(super) use super::argument::*;
+    pub(super) use super::check::*;
+    pub(super) use crate::kernel::{Element, Update};
+    pub(super) use crate::view::*;
+}

@@ -1,0 +1,379 @@
+//! Level 2 on any storage: a few columns at a time, as a fused axpy, a fused dot, or both.
+
+use super::dots::{ROWS as GROUP, finish, join};
+use super::elementwise::walk_contiguous;
+use crate::scalar::Scalar;
+use crate::simd::{Factor, Lanes, Simd};
+use crate::view::{Band, BandMut, Diag, MatMut, Op, Uplo, Vector, VectorMut};
+use core::ops::Range;
+
+/// A triangular product or solve.
+#[derive(Clone, Copy)]
+pub struct Triangular {
+    pub solve: bool,
+    pub uplo: Uplo,
+    pub op: Op,
+    pub diag: Diag,
+}
+
+/// One pass over columns of A: if `AXPY`, y += column * scale; if `DOT`, returns column . x.
+/// Both vectors are contiguous and indexed by row; `conj` is for the axpy, then for the dot.
+#[derive(Clone, Copy)]
+struct Pass<T, const AXPY: bool, const DOT: bool> {
+    x: *const T,
+    y: *mut T,
+    conj: [bool; 2],
+}
+
+impl<T: Scalar, const AXPY: bool, const DOT: bool> Pass<T, AXPY, DOT> {
+    #[inline(always)]
+    unsafe fn element(self, column: *const T, i: usize, scale: T, dot: &mut T) {
+        let entry = column.add(i).read();
+        if AXPY {
+            *self.y.add(i) += entry.conj_if(self.conj[0]) * scale;
+        }
+        if DOT {
+            *dot += entry.conj_if(self.conj[1]) * self.x.add(i).read();
+        }
+    }
+
+    /// The `rows` that `N` columns share.
+    #[inline(always)]
+    unsafe fn vectors<S: Simd, const N: usize>(
+        self,
+        columns: [*const T; N],
+        rows: Range<usize>,
+        scales: [T; N],
+    ) -> [T; GROUP] {
+        let mut factors = [Factor::<T, S>::new(scales[0], self.conj[0]); N];
+        for j in 0..N {
+            factors[j] = Factor::new(scales[j], self.conj[0]);
+        }
+        let mut sums = [[Lanes::<T, S>::zero(); GROUP]; 2];
+        let (mut i, full) = (rows.start, Lanes::<T, S>::LEN);
+        macro_rules! next {
+            ($len:expr) => {{
+                let x = if DOT {
+                    Lanes::load_some(self.x.add(i), $len).keep_last($len)
+                } else {
+                    Lanes::zero()
+                };
+                let mut y =
+                    if AXPY { Lanes::load_some(self.y.add(i), $len) } else { Lanes::zero() };
+                let mut crossed = Lanes::zero();
+                for j in 0..N {
+                    let a = Lanes::load_some(columns[j].add(i), $len);
+                    if AXPY {
+                        factors[j].add_apart(a, &mut y, &mut crossed, j == 0);
+                    }
+                    if DOT {
+                        sums[0][j] = a.keep_last($len).mul_add(x, sums[0][j]);
+                    }
+                    if DOT && T::COMPLEX {
+                        sums[1][j] = a.keep_last($len).mul_add(x.swap_parts(), sums[1][j]);
+                    }
+                }
+                if AXPY {
+                    if T::COMPLEX { y.add(crossed.swap_parts()) } else { y }
+                        .store_some(self.y.add(i), $len);
+                }
+            }};
+        }
+        while i + full <= rows.end {
+            next!(full);
+            i += full;
+        }
+        if i < rows.end {
+            let len = rows.end - i;
+            core::hint::assert_unchecked(len < full);
+            next!(len);
+        }
+        let conj = [self.conj[1], false];
+        match (DOT, N) {
+            (false, _) => [T::zero(); GROUP],
+            (true, 1) if T::COMPLEX => [join(sums[0][0].sum(), sums[1][0].sum(), conj); GROUP],
+            (true, 1) => [sums[0][0].sum(); GROUP],
+            (true, _) => finish(sums, conj),
+        }
+    }
+
+    /// Up to `GROUP` columns of `a`, each as far as it lies within `rows`.
+    #[inline(always)]
+    unsafe fn group<S: Simd>(
+        self,
+        a: &Band<T>,
+        cols: Range<usize>,
+        rows: Range<usize>,
+        scales: [T; GROUP],
+    ) -> [T; GROUP] {
+        let span = |j: usize| {
+            let span = a.span(cols.start + j);
+            span.start.max(rows.start)..span.end.min(rows.end)
+        };
+        let (shared, full) = (span(GROUP - 1).start..span(0).end, Lanes::<T, S>::LEN);
+        if cols.len() == GROUP && shared.len() >= full {
+            let mut columns = [self.x; GROUP];
+            for j in 0..GROUP {
+                columns[j] = a.column(cols.start + j);
+            }
+            let mut dots = self.vectors::<S, GROUP>(columns, shared.clone(), scales);
+            // A column's ends lie at most one row below those of the column before.
+            if span(0) != span(GROUP - 1) {
+                for j in 0..GROUP {
+                    for extra in 1..GROUP {
+                        if j + extra < GROUP && span(j).start + extra <= shared.start {
+                            self.element(columns[j], shared.start - extra, scales[j], &mut dots[j]);
+                        }
+                        if extra <= j && shared.end + extra <= span(j).end {
+                            self.element(
+                                columns[j],
+                                shared.end + extra - 1,
+                                scales[j],
+                                &mut dots[j],
+                            );
+                        }
+                    }
+                }
+            }
+            return dots;
+        }
+        let mut dots = [T::zero(); GROUP];
+        for j in 0..cols.len().min(GROUP) {
+            let (column, span) = (a.column(cols.start + j).cast_const(), span(j));
+            if span.len() >= full.max(GROUP) {
+                dots[j] = self.vectors::<S, 1>([column], span, [scales[j]])[0];
+                continue;
+            }
+            let mut dot = T::zero();
+            for i in 0..span.len().min(full.max(GROUP) - 1) {
+                self.element(column, span.start + i, scales[j], &mut dot);
+            }
+            dots[j] = dot;
+        }
+        dots
+    }
+
+    /// Every column. `x` gives the scales and `y` takes the dots, both times alpha.
+    #[inline(always)]
+    unsafe fn all<S: Simd>(self, alpha: T, a: &Band<T>, x: Vector<T>, y: VectorMut<T>) {
+        let scaled = |value: T| if alpha.is_one() { value } else { alpha * value };
+        let Range { start: mut first, end } = a.cols_reaching(0..a.rows());
+        while first < end {
+            let count = (end - first).min(GROUP);
+            let mut scales = [T::zero(); GROUP];
+            for j in 0..GROUP {
+                if AXPY && j < count {
+                    scales[j] = scaled(x.address(first + j).read());
+                }
+            }
+            let dots = self.group::<S>(a, first..first + count, 0..a.rows(), scales);
+            for j in 0..GROUP {
+                if DOT && j < count {
+                    *y.address(first + j) += scaled(dots[j]);
+                }
+            }
+            first += GROUP;
+        }
+    }
+}
+
+/// The start of a vector that must be contiguous and `len` long.
+#[inline(always)]
+fn contiguous<T: Scalar, A: Copy>(x: Vector<T, A>, len: usize) -> *mut T {
+    assert!(x.len() == len && (x.inc() == 1 || len <= 1));
+    x.address(0)
+}
+
+#[inline(always)]
+pub unsafe fn band_axpy<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
+    alpha: T,
+    a: &Band<T>,
+    conj: bool,
+    x: Vector<T>,
+    y: VectorMut<T>,
+) {
+    assert!(x.len() == a.cols());
+    let rows = contiguous(y, a.rows());
+    Pass::<T, true, false> { x: rows, y: rows, conj: [conj; 2] }.all::<S>(alpha, a, x, y);
+}
+
+#[inline(always)]
+pub unsafe fn band_dot<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
+    alpha: T,
+    a: &Band<T>,
+    conj: bool,
+    x: Vector<T>,
+    y: VectorMut<T>,
+) {
+    assert!(y.len() == a.cols());
+    let rows = contiguous(x, a.rows());
+    Pass::<T, false, true> { x: rows, y: rows, conj: [conj; 2] }.all::<S>(alpha, a, x, y);
+}
+
+#[inline(always)]
+pub unsafe fn band_both<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
+    alpha: T,
+    a: &Band<T>,
+    conj: [bool; 2],
+    x: [Vector<T>; 2],
+    y: [VectorMut<T>; 2],
+) {
+    assert!(x[1].len() == a.cols() && y[1].len() == a.cols());
+    let pass = Pass::<T, true, true> {
+        x: contiguous(x[0], a.rows()),
+        y: contiguous(y[0], a.rows()),
+        conj,
+    };
+    pass.all::<S>(alpha, a, x[1], y[1]);
+}
+
+/// The little triangle on the diagonal of the columns `cols`, in the order of their turns.
+/// `dots` holds what the rows outside it contribute, if A is transposed.
+#[inline(always)]
+unsafe fn corner<T: Scalar>(
+    a: &Band<T>,
+    how: Triangular,
+    x: *mut T,
+    cols: Range<usize>,
+    forward: bool,
+    dots: [T; GROUP],
+) {
+    let Triangular { solve, uplo, op, diag } = how;
+    let signed = |value: T| if solve { -value } else { value };
+    for turn in 0..cols.len().min(GROUP) {
+        let j = if forward { cols.start + turn } else { cols.end - 1 - turn };
+        let (column, span) = (a.column(j), a.span(j));
+        let entry = |i: usize| column.add(i).read().conj_if(op.conj);
+        let by_diagonal = |value: T| match (diag, solve) {
+            (Diag::Unit, _) => value,
+            (Diag::Stored, true) => value.over(entry(j)),
+            (Diag::Stored, false) => value * entry(j),
+        };
+        let others = if uplo == Uplo::Lower {
+            j + 1..span.end.min(cols.end)
+        } else {
+            span.start.max(cols.start)..j
+        };
+        let others = others.start..others.start + others.len().min(GROUP - 1);
+        let old = x.add(j).read();
+        if op.trans {
+            let dot = others
+                .fold(dots[(j - cols.start) % GROUP], |dot, i| dot + entry(i) * x.add(i).read());
+            x.add(j).write(if solve { by_diagonal(old - dot) } else { by_diagonal(old) + dot });
+        } else {
+            let new = by_diagonal(old);
+            x.add(j).write(new);
+            let scale = signed(if solve { new } else { old });
+            others.for_each(|i| *x.add(i) += entry(i) * scale);
+        }
+    }
+}
+
+#[inline(always)]
+pub unsafe fn band_triangular<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
+    a: &Band<T>,
+    how: Triangular,
+    x: VectorMut<T>,
+) {
+    let (n, lower) = (a.cols(), how.uplo == Uplo::Lower);
+    assert!(a.rows() == n && a.region().covers(1, 1));
+    let (x, conj) = (contiguous(x, n), [how.op.conj; 2]);
+    // A solve uses new values and a product old ones, so they run in opposite directions.
+    let forward = (lower != how.op.trans) == how.solve;
+    let groups = n.div_ceil(GROUP);
+    for turn in 0..groups {
+        // Groups are counted from the long columns, so that the partial one has no rows outside.
+        let index = if forward == lower { turn } else { groups - 1 - turn };
+        let (near, far) = (index * GROUP, n.min((index + 1) * GROUP));
+        let (cols, outside) =
+            if lower { (near..far, far..n) } else { (n - far..n - near, 0..n - far) };
+        let mut values = [T::zero(); GROUP];
+        if how.op.trans {
+            let dots = Pass::<T, false, true> { x, y: x, conj }.group::<S>(
+                a,
+                cols.clone(),
+                outside,
+                values,
+            );
+            corner(a, how, x, cols, forward, dots);
+            continue;
+        }
+        let whole = !outside.is_empty();
+        if whole {
+            values = x.add(cols.start).cast::<[T; GROUP]>().read();
+        }
+        corner(a, how, x, cols.clone(), forward, values);
+        if whole {
+            for j in 0..if how.solve { GROUP } else { 0 } {
+                values[j] = -x.add(cols.start + j).read_volatile();
+            }
+            Pass::<T, true, false> { x, y: x, conj }.group::<S>(a, cols, outside, values);
+        }
+    }
+}
+
+#[inline(always)]
+unsafe fn rank<T: Scalar, S: Simd, const N: usize>(
+    a: &BandMut<T>,
+    terms: &[(T, Vector<T>, Vector<T>)],
+    conj: [bool; 2],
+) {
+    assert!(terms.len() == N);
+    let mut terms_here = [terms[0]; N];
+    for t in 0..N {
+        terms_here[t] = terms[t];
+        contiguous(terms[t].1, a.rows());
+        assert!(terms[t].2.len() == a.cols());
+    }
+    let (a, terms) = (*a, terms_here);
+    for j in a.cols_reaching(0..a.rows()) {
+        let span = a.span(j);
+        let column = Vector::new(a.column(j).add(span.start), span.len(), 1);
+        let mut factors = [Factor::<T, S>::new(T::zero(), false); N];
+        for t in 0..N {
+            let (alpha, _, y) = terms[t];
+            factors[t] = Factor::new(alpha * y.address(j).read().conj_if(conj[1]), conj[0]);
+        }
+        walk_contiguous::<T, S>(
+            column,
+            #[inline(always)]
+            |at| {
+                let mut sum = at.load(column);
+                for t in 0..N {
+                    let x = terms[t].1.address(0).add(span.start + at.index);
+                    sum = factors[t].times_plus(Lanes::load_some(x, at.len), sum);
+                }
+                at.store(column, sum);
+            },
+        );
+    }
+}
+
+#[inline(always)]
+pub unsafe fn band_rank<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
+    a: &BandMut<T>,
+    terms: &[(T, Vector<T>, Vector<T>)],
+    conj: [bool; 2],
+) {
+    if terms.len() == 1 { rank::<T, S, 1>(a, terms, conj) } else { rank::<T, S, 2>(a, terms, conj) }
+}
+
+#[inline(always)]
+pub unsafe fn eliminate<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
+    a: MatMut<T>,
+    l: Vector<T>,
+    u: Vector<T>,
+) {
+    assert!(a.is_column_major() && u.len() == a.cols());
+    contiguous(l, a.rows());
+    for j in 0..a.cols() {
+        let (column, factor) = (a.col(j), Factor::<T, S>::new(-u.get(j), false));
+        walk_contiguous::<T, S>(
+            column,
+            #[inline(always)]
+            |at| {
+                at.store(column, at.load(column).add(factor.times_unfused(at.load(l))));
+            },
+        );
+    }
+}

@@ -1,0 +1,10 @@
+//! Level 1: operations on vectors.
+#![forbid(unsafe_code)]
+
+mod givens;
+mod reduce;
+mod update;
+
+pub use givens::{ModifiedRotation, complex_rotg, rotg, rotmg};
+pub use reduce::{amax, asum, dot, nrm2, wide_dot};
+pub use update::{axpby, axpy, copy, rotate, scal, scale_parts, swap};

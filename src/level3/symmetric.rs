@@ -1,0 +1,57 @@
+//! Products with a symmetric or Hermitian operand or result.
+
+use crate::engine::{self, Operand};
+use crate::kernel::{Element, Update};
+use crate::view::{Mat, MatMut, Op, Region, Side, Symmetry, Uplo};
+
+/// C = alpha A B + beta C, or with A on the right.
+pub fn symm<T: Element>(
+    update: Update<T>,
+    side: Side,
+    a: Mat<T>,
+    (uplo, symmetry): (Uplo, Symmetry),
+    b: Mat<T>,
+    c: MatMut<T>,
+) {
+    let (a, b) = (Operand::mirrored(a, uplo, symmetry), Operand::plain(b));
+    let (left, right) = if side == Side::Left { (a, b) } else { (b, a) };
+    engine::multiply(update, left, right, c, Region::ALL);
+}
+
+/// C = alpha A A' + beta C, or with a B, alpha A B' + its own transpose + beta C. With `trans`,
+/// A and B are transposed first. A Hermitian update takes adjoints for all these transposes.
+pub fn rank_update<T: Element>(
+    update: Update<T>,
+    a: Mat<T>,
+    b: Option<Mat<T>>,
+    trans: bool,
+    c: MatMut<T>,
+    (uplo, symmetry): (Uplo, Symmetry),
+) {
+    if update.beta.is_one() && (update.alpha.is_zero() || a.is_empty()) {
+        return;
+    }
+    let hermitian = T::COMPLEX && symmetry == Symmetry::Hermitian;
+    let mirror = Op { trans: true, conj: hermitian };
+    let (left, right) = if trans { (mirror, Op::NONE) } else { (Op::NONE, mirror) };
+    let add = |update, a, b| {
+        engine::multiply(
+            update,
+            Operand::new(a, left),
+            Operand::new(b, right),
+            c,
+            Region::triangle(uplo),
+        )
+    };
+    // Before, because the imaginary parts may hold anything; after, because of rounding.
+    let make_diagonal_real = || {
+        (0..if hermitian { c.cols() } else { 0 })
+            .for_each(|j| c.set(j, j, T::real(c.get(j, j).re())))
+    };
+    make_diagonal_real();
+    add(update, a, b.unwrap_or(a));
+    if let Some(b) = b {
+        add(Update { alpha: update.alpha.conj_if(hermitian), beta: T::one() }, b, a);
+    }
+    make_diagonal_real();
+}

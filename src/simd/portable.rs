@@ -1,0 +1,120 @@
+//! Registers in plain Rust: the fallback, and the definition that the others are tested against.
+
+use super::{BLOCK, Simd};
+use crate::scalar::Real;
+
+#[derive(Clone, Copy)]
+pub struct Portable<const BLOCKS: usize>([[f32; 4]; BLOCKS]);
+
+impl<const BLOCKS: usize> Portable<BLOCKS> {
+    #[inline(always)]
+    unsafe fn lane<L>(&self, i: usize) -> L {
+        self.0.as_ptr().cast::<L>().add(i).read_unaligned()
+    }
+
+    #[inline(always)]
+    unsafe fn from_lanes<L>(lane: impl Fn(usize) -> L) -> Self {
+        let mut all = Self([[0.0; 4]; BLOCKS]);
+        for i in 0..Self::BYTES / size_of::<L>() {
+            all.0.as_mut_ptr().cast::<L>().add(i).write_unaligned(lane(i));
+        }
+        all
+    }
+
+    #[inline(always)]
+    unsafe fn map<L>(self, other: Self, f: impl Fn(L, L) -> L) -> Self {
+        Self::from_lanes(|i| f(self.lane(i), other.lane(i)))
+    }
+}
+
+/// Which of `len` items position `i` of a short register holds: see [`Simd::load_short`].
+#[inline(always)]
+pub(super) fn short_source(i: usize, len: usize) -> usize {
+    let piece = 1 << (len | 1).ilog2();
+    (i & (piece - 1)) + if i & piece == 0 { len - piece } else { 0 }
+}
+
+impl<const BLOCKS: usize> Simd for Portable<BLOCKS> {
+    #[inline(always)]
+    unsafe fn load(p: *const u8) -> Self {
+        p.cast::<Self>().read_unaligned()
+    }
+
+    #[inline(always)]
+    unsafe fn store(self, p: *mut u8) {
+        p.cast::<Self>().write_unaligned(self);
+    }
+
+    #[inline(always)]
+    unsafe fn load_short(p: *const u8, bytes: usize) -> Self {
+        Self::from_lanes(|i| p.cast::<f32>().add(short_source(i, bytes / 4)).read_unaligned())
+    }
+
+    #[inline(always)]
+    unsafe fn store_short(self, p: *mut u8, bytes: usize) {
+        for i in 0..4 * BLOCKS {
+            p.cast::<f32>().add(short_source(i, bytes / 4)).write_unaligned(self.lane(i));
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn load_blocks(at: impl Fn(usize) -> *const u8) -> Self {
+        Self::from_lanes(|i| at(i).cast::<[f32; 4]>().read_unaligned())
+    }
+
+    #[inline(always)]
+    unsafe fn and(self, other: Self) -> Self {
+        self.map(other, |x: u64, y| x & y)
+    }
+
+    #[inline(always)]
+    unsafe fn xor(self, other: Self) -> Self {
+        self.map(other, |x: u64, y| x ^ y)
+    }
+
+    #[inline(always)]
+    unsafe fn zip<R: Real>(self, other: Self) -> (Self, Self) {
+        let lanes = BLOCK / size_of::<R>();
+        let from = |half: usize, i: usize| -> R {
+            let source = if i & 1 == 0 { &self } else { &other };
+            source.lane(i / lanes * lanes + half + i % lanes / 2)
+        };
+        (Self::from_lanes(|i| from(0, i)), Self::from_lanes(|i| from(lanes / 2, i)))
+    }
+
+    #[inline(always)]
+    unsafe fn swap_pairs<R: Real>(self) -> Self {
+        Self::from_lanes(|i| self.lane::<R>(i ^ 1))
+    }
+
+    #[inline(always)]
+    unsafe fn splat<R: Real>(x: R) -> Self {
+        Self::from_lanes(|_| x)
+    }
+
+    #[inline(always)]
+    unsafe fn add<R: Real>(self, other: Self) -> Self {
+        self.map(other, |x: R, y| x + y)
+    }
+
+    #[inline(always)]
+    unsafe fn mul<R: Real>(self, other: Self) -> Self {
+        self.map(other, |x: R, y| x * y)
+    }
+
+    #[inline(always)]
+    unsafe fn min<R: Real>(self, other: Self) -> Self {
+        self.map(other, |x: R, y| if x < y { x } else { y })
+    }
+
+    #[inline(always)]
+    unsafe fn max<R: Real>(self, other: Self) -> Self {
+        self.map(other, |x: R, y| if x > y { x } else { y })
+    }
+
+    #[inline(always)]
+    unsafe fn store_block_sum<R: Real>(self, p: *mut u8) {
+        let block = |i: usize| Portable([self.0[i]]);
+        (1..BLOCKS).fold(block(0), |sum, i| sum.add::<R>(block(i))).store(p);
+    }
+}

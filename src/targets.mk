@@ -1,0 +1,5 @@
+# make headers    rewrites include/ from the routines' definitions
+
+.PHONY: headers
+headers:
+	KEELBLAS_WRITE_HEADERS=1 $(CARGO) test -p keelblas --lib headers
