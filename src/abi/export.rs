@@ -73,8 +73,9 @@ macro_rules! routines {
             }
 
             #[inline(always)]
-            pub unsafe fn call<T: Element>(name: &str, $($row_major: Option<Layout>,)? $($arg: $type),*) -> routines!(@result $result)
+            pub unsafe fn call<T>(name: &str, $($row_major: Option<Layout>,)? $($arg: $type),*) -> routines!(@result $result)
             where
+                T: Element,
                 $($type: Argument,)*
             {
                 if $crate::runtime::trace::is_quiet() {

@@ -100,7 +100,7 @@ fn is_compact<T: Element>(operand: &Operand<T>, kc: usize) -> bool {
     let stride = operand.mat.cs().unsigned_abs() * size_of::<T>();
     // A stride of a large power of two uses only a few of the cache's sets.
     stride.saturating_mul(kc)
-        <= if stride % knob(13, 512) == 0 { 32 << 10 } else { knob(14, 128) << 10 }
+        <= if stride.is_multiple_of(knob(13, 512)) { 32 << 10 } else { knob(14, 128) << 10 }
 }
 
 /// `len` cut into equal blocks of whole panels, at most `most` rows unless a panel is larger.

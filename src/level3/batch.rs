@@ -11,7 +11,7 @@ pub fn batch<T: Element>(count: usize, [m, n, k]: [usize; 3], product: &(dyn Fn(
     let each = (m * n).saturating_mul(k * T::PARTS) / (2 * active::<T>().tiles.lanes) + CALL_CYCLES;
     let cost = each.saturating_mul(count);
     let mut crew = crew::hire(cost);
-    if count % crew.size() != 0
+    if !count.is_multiple_of(crew.size())
         && count < 4 * crew.size()
         && each >= 16 * crew.size() * crew::LEAST_SHARE
     {

@@ -94,7 +94,7 @@ fn diagonal_block<T: Element>(how: Triangular, alpha: T, t: Mat<T>, x: MatMut<T>
         copy.read()
     });
 
-    let cost = x.rows() * n * (n + 16) * T::PARTS >> (kernels.tiles.lanes.trailing_zeros() + 2);
+    let cost = (x.rows() * n * (n + 16) * T::PARTS) >> (kernels.tiles.lanes.trailing_zeros() + 2);
     let mut crew = crew::hire(cost);
     if crew.size() == 1 {
         return panels(how, alpha, t, diagonal.read(), x);
