@@ -6,6 +6,8 @@
 COMMAND_TESTS = "$$(scripts/venv pytest pytest==8.3.5)/bin/python" -m pytest -q -rs \
                 -p no:cacheprovider cli/tests
 
+test: test-command
+
 test-command: all
 	$(COMMAND_TESTS) -m 'not emulated'
 
