@@ -1,5 +1,6 @@
 # make test-conformance         every routine against the model, on each instruction set that runs here
 # make check-conformance-neon   a sample of the same on an emulated Cortex-A57
+# make check-conformance-wide   the portable kernels with the widths and tiles of AVX-512
 # CONFORMANCE_SEED=7 chooses other cases, and CONFORMANCE_EFFORT=10 runs ten times as many.
 
 KEELBLAS_LIBRARY ?= $(LIBRARY)
@@ -7,7 +8,7 @@ CONFORMANCE_SETS := portable $(if $(filter aarch64,$(shell uname -m)),neon,sse2 
 # The model is far too slow without optimisation.
 CONFORMANCE := -q --release -p keelblas-conformance
 
-.PHONY: test-conformance check-conformance-neon
+.PHONY: test-conformance check-conformance-neon check-conformance-wide
 
 test-conformance: all
 	$(CARGO) test $(CONFORMANCE)
@@ -18,3 +19,7 @@ test-conformance: all
 check-conformance-neon: cross
 	KEELBLAS_LIBRARY=$(CROSS_LIBRARY) KEELBLAS_ARCH=neon CONFORMANCE_EFFORT=$${CONFORMANCE_EFFORT:-0.1} \
 	    scripts/cross-cargo run $(CONFORMANCE) --target $(CROSS_TARGET)
+
+check-conformance-wide:
+	$(CARGO) build --release -p keelblas --features wide-portable --target-dir target/wide
+	KEELBLAS_LIBRARY=target/wide/release/libkeelblas.so KEELBLAS_ARCH=portable $(CARGO) run $(CONFORMANCE)

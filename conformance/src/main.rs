@@ -58,7 +58,7 @@ fn can_run(kernels: &str) -> Result<bool, String> {
         #[cfg(target_arch = "x86_64")]
         "avx2" => is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma"),
         #[cfg(target_arch = "x86_64")]
-        "avx512" => is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512vl"),
+        "avx512" => can_run("avx2")? && is_x86_feature_detected!("avx512f"),
         #[cfg(not(target_arch = "x86_64"))]
         "avx" | "avx2" | "avx512" => false,
         _ => return Err(format!("KEELBLAS_ARCH cannot be {kernels:?}")),

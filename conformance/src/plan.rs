@@ -86,7 +86,9 @@ impl Plan {
             Class::Huge => 0,
         };
         let mut sampler = self.rng(name, class, usize::MAX);
-        let sampled = |_: &usize| class == Class::Small || sampler.f64() < self.effort;
+        // Under emulation large cases cost the most, so they thin out faster than small ones.
+        let share = self.effort * self.effort.sqrt();
+        let sampled = |_: &usize| class == Class::Small || sampler.f64() < share;
         (0..count).filter(sampled).map(|index| (class, index)).collect()
     }
 

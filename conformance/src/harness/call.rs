@@ -71,7 +71,7 @@ pub struct Call<'a> {
     pub(super) info: Option<Handle>,
     pub returns: Returns,
     pub row_major: bool,
-    /// Whether the data give cause for a floating-point flag.
+    /// Whether a floating-point flag may be raised although no NaN comes out.
     pub may_raise: bool,
     /// Pairs of arguments that change places in the column-major twin of a row-major call.
     pub twins: &'static [(&'static str, &'static str)],
@@ -96,7 +96,8 @@ impl<'a> Call<'a> {
             info: None,
             returns: Returns::Nothing,
             row_major: interface.api == Api::RowMajor,
-            may_raise: data == Data::NonFinite,
+            // A complex product turns one infinity into Inf * 0 or Inf - Inf.
+            may_raise: kind.complex && data == Data::NonFinite,
             twins: &[],
             numbered: true,
         }

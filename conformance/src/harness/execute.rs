@@ -6,6 +6,7 @@ use super::call::{Api, Array, Call, Handle, Value};
 use super::guarded::Guarded;
 use super::library::take_reports;
 use super::process::Note;
+use crate::case::Data;
 use crate::matrix::Matrix;
 use crate::scalar::Number;
 use crate::{Verdict, ensure};
@@ -121,11 +122,23 @@ impl Call<'_> {
         let reports = take_reports();
         ensure!(reports.is_empty(), "legal arguments were rejected: {reports:?}");
         match outcome.flag {
-            Some(flag) if !self.may_raise => {
+            Some(flag) if !self.may_raise && !self.yields_nan(&outcome) => {
                 Err(format!("it raised the {flag} flag without cause"))
             }
             _ => Ok(outcome),
         }
+    }
+
+    /// An invalid operation makes a NaN. If none comes out, then a flag came from work that was
+    /// thrown away, such as an infinite operand times the zeros that pad an edge.
+    fn yields_nan(&self, outcome: &Outcome) -> bool {
+        let has_nan = |a: Matrix| a.shape.entries().any(|(i, j)| a.get(i, j).is_nan());
+        let mut arrays = self.arrays.iter().zip(&outcome.arrays);
+        self.data == Data::NonFinite
+            && (outcome.returned.is_nan()
+                || arrays.any(|(array, after)| {
+                    array.outputs.iter().any(|view| has_nan(view.read(after)))
+                }))
     }
 
     /// Tries each illegal value alone, or beside a later one that must not take its place.

@@ -305,6 +305,8 @@ pub fn iamax(case: &mut Case) -> Verdict {
     let size = |i| case.kind.round(abs1(x.get(i, 0)));
     let first = (0..x.shape.rows).reduce(|best, i| if size(i) > size(best) { i } else { best });
     let want = first.filter(|_| inc > 0).map_or(0, |i| i + usize::from(!call.is_cblas()));
+    // Comparing with a NaN is an invalid operation.
+    call.may_raise |= x.shape.entries().any(|(i, _)| x.get(i, 0).is_nan());
     call.returns =
         if call.is_cblas() || case.interface.wide { Returns::Int64 } else { Returns::Int32 };
     let got = call.input("x", &x, Strided(inc)).run()?.returned.re;

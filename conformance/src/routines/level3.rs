@@ -2,7 +2,7 @@
 
 use super::level2::{Action, check_symmetric};
 use crate::Verdict;
-use crate::case::{Case, Symmetry};
+use crate::case::{Case, Data, Symmetry};
 use crate::harness::Call;
 use crate::harness::Storage::Full;
 use crate::matrix::{Matrix, Shape};
@@ -66,6 +66,8 @@ pub fn gemmtr(case: &mut Case) -> Verdict {
     call.twins = &[("transa", "transb"), ("lda", "ldb")];
     call.option("uplo", uplo).option("transa", gemm.transa).option("transb", gemm.transb);
     call.size("n", n);
+    // Tiles on the diagonal compute both triangles, and infinities may meet in the other one.
+    call.may_raise = case.data == Data::NonFinite;
     gemm.finish(case, call)
 }
 
