@@ -178,7 +178,7 @@ routines! {
     /// (x, y) = (c x + s y, c y - s x)
     both [srot: f32, drot: f64, csrot: C32, zdrot: C64]
     fn rot(n: isize, x: *mut T, incx: isize, y: *mut T, incy: isize, c: Re<T>, s: Re<T>) {
-        on(pair(n, x, incx, y, incy), |(x, y)| level1::rotate([c, s, -s, c], x, y))
+        on(pair(n, x, incx, y, incy), |(x, y)| level1::rotate(&[c, s, -s, c], x, y))
     }
 
     /// The rotation (c, s) that zeroes b. a becomes r, and b the z that encodes the rotation.
@@ -201,7 +201,7 @@ routines! {
         on(pair(n, x, incx, y, incy).filter(|_| (*param).widen() != -2.0), |(x, y)| {
             let flag = (*param).widen().partial_cmp(&0.0).map_or(1, |sign| sign as i8);
             let h = ModifiedRotation::layout(flag).map(|(at, implied)| implied.unwrap_or_else(|| *param.add(at)));
-            level1::rotate(h, x, y);
+            level1::rotate(&h, x, y);
         })
     }
 

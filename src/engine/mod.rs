@@ -13,8 +13,10 @@ mod serial;
 
 pub use operand::Operand;
 
+use crate::kernel::tuning::STACK_PACK;
 use crate::kernel::{Element, Kernels, Panels, Product, Update, active};
-use crate::view::{MatMut, Region};
+use crate::runtime::scratch::Buffer;
+use crate::view::{Mat, MatMut, Region};
 use plan::Plan;
 
 /// A product under way. `b` is transposed, so that both operands have k along their rows.
@@ -69,17 +71,45 @@ pub fn multiply_with<T: Element>(
     if k == 0 || update.alpha.is_zero() {
         return scale(update.beta, c, region);
     }
-    if plan::is_small(m, n, k) && c.rs() == 1 && a.mat.rs() == 1 && a.mirror.or(b.mirror).is_none()
-    {
-        let product = Product {
-            a: Panels::in_place(a.mat),
+    if plan::is_small(m, n, k) && c.rs() == 1 && a.mirror.or(b.mirror).is_none() {
+        let product = |panels| Product {
+            a: panels,
             b: Panels::in_place(b.mat),
             conj: [a.conj, b.conj],
             update,
         };
-        return kernels.sweep(&product, c, region);
+        if a.mat.rs() == 1 {
+            return kernels.sweep(&product(Panels::in_place(a.mat)), c, region);
+        }
+        if n == 1
+            && k >= kernels.tiles.lanes
+            && a.runs_along_k()
+            && b.runs_along_k()
+            && region == Region::ALL
+        {
+            return kernels.sweep_dots(&product(Panels::in_place(a.mat)), c, true);
+        }
+        if (n > 3 || k < 32) && (m + kernels.tiles.mr) * k * size_of::<T>() <= STACK_PACK {
+            return small_transposed(kernels, a.mat, &product(Panels::in_place(a.mat)), c, region);
+        }
     }
     general(&mut Problem { kernels, c, region, update, a, b });
+}
+
+/// Gives a small A contiguous columns, on the stack.
+#[inline(never)]
+fn small_transposed<T: Element>(
+    kernels: &Kernels<T>,
+    a: Mat<T>,
+    product: &Product<T>,
+    c: MatMut<T>,
+    region: Region,
+) {
+    let mut buffer = Buffer::<STACK_PACK>::new();
+    let room = buffer.elements();
+    kernels.pack_a(a, room);
+    let a = Panels::packed(room.read(), a.rows(), a.cols(), kernels.tiles.mr);
+    kernels.sweep(&Product { a, ..*product }, c, region);
 }
 
 #[inline(never)]

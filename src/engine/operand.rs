@@ -1,5 +1,6 @@
 //! A factor of a product, and packing it. Symmetry is resolved here, so tiles never see it.
 
+use crate::kernel::tuning::ALIASING_STRIDE;
 use crate::kernel::{Element, Kernels, Panels};
 use crate::view::{Mat, MatMut, Op, Symmetry, Uplo, VectorMut, blocks};
 use core::ops::Range;
@@ -51,6 +52,12 @@ impl<'a, T: Element> Operand<'a, T> {
     #[inline(always)]
     pub(super) fn runs_across_k(&self) -> bool {
         self.mat.is_column_major() && self.mirror.is_none()
+    }
+
+    /// Whether successive steps of k fall on only a few of the cache's sets.
+    #[inline(always)]
+    pub(super) fn aliases(&self) -> bool {
+        (self.mat.cs().unsigned_abs() * size_of::<T>()).is_multiple_of(ALIASING_STRIDE)
     }
 
     /// A block as the tiles will read it: packed into `to`, or without that, in place.

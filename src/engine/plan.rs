@@ -53,18 +53,24 @@ impl Plan {
         let (m, n, k) = problem.shape();
         let Problem { a, b, .. } = *problem;
         let plain = problem.region == Region::ALL && a.mirror.or(b.mirror).is_none();
-        let dots_pay =
+        // Whether the narrow side fills registers well enough for outer-product tiles.
+        let fills = |narrow: usize| {
+            narrow > tiles.lanes && 4 * narrow >= 3 * narrow.next_multiple_of(tiles.lanes)
+        };
+        let deep =
             |narrow: usize| plain && k >= tiles.lanes && (narrow == 1 || k >= knob(4, 8) * narrow);
-        let form = if a.runs_along_k()
-            && n <= knob(5, 16)
-            && dots_pay(n)
-            && (n <= m || b.runs_along_k())
-        {
-            if m < n && m < tiles.lanes {
-                problem.transpose();
+        let slim = |narrow: usize| narrow * size_of::<T>() <= knob(5, 128) && deep(narrow);
+        let form = if a.runs_along_k() && n <= m && slim(n) {
+            // A is the large operand, and need not be packed.
+            if fills(n) {
+                if !(fills(m) && slim(m)) {
+                    problem.transpose();
+                }
+                Form::Outer
+            } else {
+                Form::Dot
             }
-            Form::Dot
-        } else if b.runs_along_k() && m < tiles.lanes && m < n && dots_pay(m) {
+        } else if b.runs_along_k() && m < n && slim(m) && m <= tiles.lanes {
             problem.transpose();
             Form::Dot
         } else {
@@ -73,8 +79,9 @@ impl Plan {
                 problem.transpose();
             }
             let (m, n, _) = problem.shape();
-            let streams = (n <= knob(6, 12) && sprawls(&problem.a, k))
-                || (m <= knob(7, 2) * tiles.mr && sprawls(&problem.b, k));
+            let streams = (n * T::PARTS <= if problem.a.aliases() { 8 } else { 32 }
+                && sprawls(&problem.a, k))
+                || (m <= knob(7, 4) * tiles.mr && sprawls(&problem.b, k));
             if plain && streams { Form::Stream } else { Form::Outer }
         };
         let lone = problem.c.cols() == 1;
@@ -84,7 +91,7 @@ impl Plan {
                 if lone {
                     knob(9, 8)
                 } else {
-                    knob(10, 16)
+                    if problem.c.cols() <= 4 { 16 } else { knob(10, 32) }
                 }
             }
             Form::Dot => (if lone { knob(11, 16384) } else { knob(12, 4096) }) / size_of::<T>(),

@@ -29,8 +29,13 @@ pub fn staged<T: Element>(
 ) {
     let mut buffer = Buffer::<WINDOW>::new();
     let buffer = buffer.elements::<T>();
-    for cols in blocks(0..c.cols(), 16) {
-        for rows in blocks(0..c.rows(), buffer.len() / cols.len().next_power_of_two()) {
+    // Pieces keep the short side whole.
+    let width = (buffer.len() / c.rows() / SPLIT_UNIT * SPLIT_UNIT).max(16);
+    for cols in blocks(0..c.cols(), width) {
+        for rows in blocks(
+            0..c.rows(),
+            if width > 16 { c.rows() } else { buffer.len() / cols.len().next_power_of_two() },
+        ) {
             let (home, piece) = (
                 c.block(rows.clone(), cols.clone()),
                 MatMut::within(buffer, rows.len(), cols.len()),
@@ -100,7 +105,7 @@ fn is_compact<T: Element>(operand: &Operand<T>, kc: usize) -> bool {
     let stride = operand.mat.cs().unsigned_abs() * size_of::<T>();
     // A stride of a large power of two uses only a few of the cache's sets.
     stride.saturating_mul(kc)
-        <= if stride.is_multiple_of(knob(13, 512)) { 32 << 10 } else { knob(14, 128) << 10 }
+        <= if stride.is_multiple_of(knob(13, 512)) { 32 << 10 } else { knob(14, 32) << 10 }
 }
 
 /// `len` cut into equal blocks of whole panels, at most `most` rows unless a panel is larger.
@@ -142,7 +147,7 @@ fn outer<T: Element>(problem: &Problem<T>, plan: &Plan, task: &Task<T>) {
                     slices: task.slices.clone(),
                     ..*task
                 };
-                let mc = if n <= tiles.nr { usize::MAX } else { knob(19, 2) * tiles.mr };
+                let mc = if n <= tiles.nr { usize::MAX } else { knob(19, 8) * tiles.mr };
                 loops(problem, plan, &piece, (mc, None), ((most / m).max(1024), None));
             }
             return;
@@ -190,19 +195,33 @@ fn loops<T: Element>(
             let depth = plan.slice(slice);
             let b_panels = b.panels(kernels, Role::B, cols.clone(), depth.clone(), for_b);
             for rows in blocks(reach.start.max(task.rows.start)..reach.end, mc) {
-                let a_panels = a.panels(kernels, Role::A, rows.clone(), depth.clone(), for_a);
+                let c = task.part(&rows, &cols);
+                let region = region.seen_from(rows.start, cols.start);
+                let region = if region.covers(c.rows(), c.cols()) { Region::ALL } else { region };
+                let on_the_way = for_a.filter(|_| {
+                    a.mat.rs() == 1
+                        && a.mirror.is_none()
+                        && region == Region::ALL
+                        && c.cols() >= kernels.tiles.nr
+                        && knob(28, 1) == 1
+                });
+                let a_panels = a.panels(
+                    kernels,
+                    Role::A,
+                    rows,
+                    depth.clone(),
+                    for_a.filter(|_| on_the_way.is_none()),
+                );
                 let product = Product {
                     a: a_panels,
                     b: b_panels,
                     conj: [a.conj, b.conj],
                     update: task.update_for(slice),
                 };
-                let region = if *region == Region::ALL {
-                    *region
-                } else {
-                    region.seen_from(rows.start, cols.start)
-                };
-                kernels.sweep(&product, task.part(&rows, &cols), region);
+                match on_the_way {
+                    Some(room) => kernels.sweep_packing(&product, c, room),
+                    None => kernels.sweep(&product, c, region),
+                }
             }
         }
     }
@@ -221,7 +240,20 @@ fn dots<T: Element>(problem: &Problem<T>, plan: &Plan, task: &Task<T>) {
                     kernels.copy(T::one(), narrow.t(), false, copy);
                     narrow = copy.read().t();
                 }
-                let wide = Panels::in_place(a.mat.block(task.rows.clone(), depth));
+                let wide = a.mat.block(task.rows.clone(), depth);
+                if problem.c.shape() == (1, 1) {
+                    // Three of a tile's four rows would be repeats.
+                    let mut dot = [kernels
+                        .dot(wide.t().col(0), a.conj != b.conj, narrow.t().col(0))
+                        .conj_if(b.conj)];
+                    kernels.axpby(
+                        task.update_for(slice),
+                        VectorMut::from_slice(&mut dot).read(),
+                        task.c.col(0),
+                    );
+                    continue;
+                }
+                let wide = Panels::in_place(wide);
                 let product = Product {
                     a: wide,
                     b: Panels::in_place(narrow),

@@ -2,8 +2,9 @@
 
 use super::dots::{ROWS as GROUP, finish, join};
 use super::elementwise::walk_contiguous;
+use super::tuning::{CACHE_LINE, NARROW_BAND};
 use crate::scalar::Scalar;
-use crate::simd::{Factor, Lanes, Simd};
+use crate::simd::{Factor, Lanes, Simd, prefetch};
 use crate::view::{Band, BandMut, Diag, MatMut, Op, Uplo, Vector, VectorMut};
 use core::ops::Range;
 
@@ -14,6 +15,26 @@ pub struct Triangular {
     pub uplo: Uplo,
     pub op: Op,
     pub diag: Diag,
+}
+
+impl Triangular {
+    /// An element's new value, given the sum over the rest of its row.
+    #[inline(always)]
+    fn conclude<T: Scalar>(self, old: T, sum: T, diagonal: impl Fn() -> T) -> T {
+        match (self.solve, self.diag) {
+            (true, Diag::Unit) => old - sum,
+            (true, Diag::Stored) => (old - sum).over(diagonal()),
+            (false, Diag::Unit) => old + sum,
+            (false, Diag::Stored) => diagonal() * old + sum,
+        }
+    }
+}
+
+/// A read that keeps its arithmetic scalar. The compiler would pair floats in half a register,
+/// and Inf times its other half would raise the invalid flag.
+#[inline(always)]
+unsafe fn scalar<T: Scalar>(p: *const T) -> T {
+    if T::COMPLEX { p.read() } else { p.read_volatile() }
 }
 
 /// One pass over columns of A: if `AXPY`, y += column * scale; if `DOT`, returns column . x.
@@ -28,7 +49,7 @@ struct Pass<T, const AXPY: bool, const DOT: bool> {
 impl<T: Scalar, const AXPY: bool, const DOT: bool> Pass<T, AXPY, DOT> {
     #[inline(always)]
     unsafe fn element(self, column: *const T, i: usize, scale: T, dot: &mut T) {
-        let entry = column.add(i).read();
+        let entry = scalar(column.add(i));
         if AXPY {
             *self.y.add(i) += entry.conj_if(self.conj[0]) * scale;
         }
@@ -78,6 +99,20 @@ impl<T: Scalar, const AXPY: bool, const DOT: bool> Pass<T, AXPY, DOT> {
                         .store_some(self.y.add(i), $len);
                 }
             }};
+        }
+        // Short columns give the hardware no time to start prefetching, so the next are asked for.
+        let (ahead, line) = (
+            columns[N - 1].addr().wrapping_sub(columns[0].addr()) / 3 * 4,
+            CACHE_LINE / size_of::<T>(),
+        );
+        while N > 1 && i + line <= rows.end && !(AXPY && DOT && T::COMPLEX) {
+            for j in 0..N {
+                prefetch(columns[j].add(i).wrapping_byte_add(ahead));
+            }
+            for _ in 0..line / full {
+                next!(full);
+                i += full;
+            }
         }
         while i + full <= rows.end {
             next!(full);
@@ -157,7 +192,20 @@ impl<T: Scalar, const AXPY: bool, const DOT: bool> Pass<T, AXPY, DOT> {
     #[inline(always)]
     unsafe fn all<S: Simd>(self, alpha: T, a: &Band<T>, x: Vector<T>, y: VectorMut<T>) {
         let scaled = |value: T| if alpha.is_one() { value } else { alpha * value };
+        // A copy, which no store to y can be thought to change.
+        let a = &{ *a };
         let Range { start: mut first, end } = a.cols_reaching(0..a.rows());
+        while a.region().width() <= NARROW_BAND && first < end {
+            let (scale, mut dot) =
+                (if AXPY { scaled(x.address(first).read()) } else { T::zero() }, T::zero());
+            for i in a.span(first) {
+                self.element(a.column(first), i, scale, &mut dot);
+            }
+            if DOT {
+                *y.address(first) += scaled(dot);
+            }
+            first += 1;
+        }
         while first < end {
             let count = (end - first).min(GROUP);
             let mut scales = [T::zero(); GROUP];
@@ -227,45 +275,66 @@ pub unsafe fn band_both<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
     pass.all::<S>(alpha, a, x[1], y[1]);
 }
 
-/// The little triangle on the diagonal of the columns `cols`, in the order of their turns.
-/// `dots` holds what the rows outside it contribute, if A is transposed.
+/// The little triangle on the diagonal of the columns `cols`. `dots` holds what the rows outside
+/// it contribute, if A is transposed. It returns the scales for those rows, if A is not.
 #[inline(always)]
-unsafe fn corner<T: Scalar>(
+unsafe fn corner<T: Scalar, const FORWARD: bool>(
     a: &Band<T>,
     how: Triangular,
     x: *mut T,
     cols: Range<usize>,
-    forward: bool,
     dots: [T; GROUP],
-) {
-    let Triangular { solve, uplo, op, diag } = how;
-    let signed = |value: T| if solve { -value } else { value };
-    for turn in 0..cols.len().min(GROUP) {
-        let j = if forward { cols.start + turn } else { cols.end - 1 - turn };
-        let (column, span) = (a.column(j), a.span(j));
-        let entry = |i: usize| column.add(i).read().conj_if(op.conj);
-        let by_diagonal = |value: T| match (diag, solve) {
-            (Diag::Unit, _) => value,
-            (Diag::Stored, true) => value.over(entry(j)),
-            (Diag::Stored, false) => value * entry(j),
-        };
-        let others = if uplo == Uplo::Lower {
-            j + 1..span.end.min(cols.end)
-        } else {
-            span.start.max(cols.start)..j
-        };
-        let others = others.start..others.start + others.len().min(GROUP - 1);
-        let old = x.add(j).read();
-        if op.trans {
-            let dot = others
-                .fold(dots[(j - cols.start) % GROUP], |dot, i| dot + entry(i) * x.add(i).read());
-            x.add(j).write(if solve { by_diagonal(old - dot) } else { by_diagonal(old) + dot });
-        } else {
-            let new = by_diagonal(old);
-            x.add(j).write(new);
-            let scale = signed(if solve { new } else { old });
-            others.for_each(|i| *x.add(i) += entry(i) * scale);
+) -> [T; GROUP] {
+    let Triangular { solve, op, .. } = how;
+    let (mut values, reach) = ([T::zero(); GROUP], a.region().width());
+    let mut columns = [x.cast_const(); GROUP];
+    for j in 0..GROUP {
+        columns[j] = a.column(cols.start + j).wrapping_add(cols.start);
+    }
+    let entry = |i: usize, j: usize| {
+        scalar(if op.trans { columns[i].add(j) } else { columns[j].add(i) }).conj_if(op.conj)
+    };
+    // Each element depends on those of earlier turns.
+    let place = |turn: usize| if FORWARD { turn } else { GROUP - 1 - turn };
+    for turn in 0..GROUP {
+        let i = place(turn);
+        if i >= cols.len() {
+            continue;
         }
+        let (at, mut sum) = (x.add(cols.start + i), dots[i]);
+        let old = at.read();
+
+        for earlier in 0..GROUP {
+            if earlier < turn && turn - earlier < reach && place(earlier) < cols.len() {
+                sum += entry(i, place(earlier)) * values[place(earlier)];
+            }
+        }
+        let new = how.conclude(old, sum, || entry(i, i));
+        at.write(new);
+        values[i] = if solve { new } else { old };
+    }
+    for i in 0..if solve { GROUP } else { 0 } {
+        values[i] = -values[i];
+    }
+    values
+}
+
+/// A band too narrow for vectors, by the rows of op(A), which keeps each sum in a register.
+#[inline(always)]
+unsafe fn narrow<T: Scalar>(a: &Band<T>, how: Triangular, x: *mut T, forward: bool) {
+    let (n, k, step) = (a.cols(), a.region().width() - 1, a.column(1).offset_from(a.column(0)));
+    // Towards the elements that this one depends on, in x and in A.
+    let x_step = if forward == how.solve { -1 } else { 1 };
+    let a_step = if how.op.trans { x_step } else { x_step * step };
+    for turn in 0..n {
+        let i = if forward { turn } else { n - 1 - turn };
+        let (diagonal, at) = (a.column(0).wrapping_offset(i as isize * (step + 1)), x.add(i));
+        let entry = |d: isize| scalar(diagonal.offset(d * a_step)).conj_if(how.op.conj);
+        let terms = k.min(if how.solve { turn } else { n - 1 - turn }) as isize;
+        let sum = (1..terms + 1)
+            .rev()
+            .fold(T::zero(), |sum, d| sum + entry(d) * at.offset(d * x_step).read());
+        at.write(how.conclude(at.read(), sum, || entry(0)));
     }
 }
 
@@ -275,11 +344,14 @@ pub unsafe fn band_triangular<T: Scalar, S: Simd, const MV: usize, const NR: usi
     how: Triangular,
     x: VectorMut<T>,
 ) {
-    let (n, lower) = (a.cols(), how.uplo == Uplo::Lower);
+    let (a, n, lower) = (*a, a.cols(), how.uplo == Uplo::Lower);
     assert!(a.rows() == n && a.region().covers(1, 1));
     let (x, conj) = (contiguous(x, n), [how.op.conj; 2]);
     // A solve uses new values and a product old ones, so they run in opposite directions.
     let forward = (lower != how.op.trans) == how.solve;
+    if a.region().width() <= NARROW_BAND && n > GROUP {
+        return narrow(&a, how, x, forward);
+    }
     let groups = n.div_ceil(GROUP);
     for turn in 0..groups {
         // Groups are counted from the long columns, so that the partial one has no rows outside.
@@ -289,25 +361,20 @@ pub unsafe fn band_triangular<T: Scalar, S: Simd, const MV: usize, const NR: usi
             if lower { (near..far, far..n) } else { (n - far..n - near, 0..n - far) };
         let mut values = [T::zero(); GROUP];
         if how.op.trans {
-            let dots = Pass::<T, false, true> { x, y: x, conj }.group::<S>(
-                a,
+            values = Pass::<T, false, true> { x, y: x, conj }.group::<S>(
+                &a,
                 cols.clone(),
-                outside,
+                outside.clone(),
                 values,
             );
-            corner(a, how, x, cols, forward, dots);
-            continue;
         }
-        let whole = !outside.is_empty();
-        if whole {
-            values = x.add(cols.start).cast::<[T; GROUP]>().read();
-        }
-        corner(a, how, x, cols.clone(), forward, values);
-        if whole {
-            for j in 0..if how.solve { GROUP } else { 0 } {
-                values[j] = -x.add(cols.start + j).read_volatile();
-            }
-            Pass::<T, true, false> { x, y: x, conj }.group::<S>(a, cols, outside, values);
+        values = if lower != how.op.trans {
+            corner::<T, true>(&a, how, x, cols.clone(), values)
+        } else {
+            corner::<T, false>(&a, how, x, cols.clone(), values)
+        };
+        if !how.op.trans && !outside.is_empty() {
+            Pass::<T, true, false> { x, y: x, conj }.group::<S>(&a, cols, outside, values);
         }
     }
 }

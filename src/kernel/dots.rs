@@ -3,7 +3,7 @@
 //! Vectors run along k too, so nothing is packed, and each element ends with a sum across lanes.
 
 use super::elementwise::Updater;
-use super::tile::Job;
+use super::tile::{Job, opaque};
 use crate::scalar::Scalar;
 use crate::simd::{Lanes, Simd, prefetch};
 
@@ -122,7 +122,7 @@ pub unsafe fn tile<T: Scalar, S: Simd, const N: usize, const LONE: bool>(
         }
         let (c, height) = (c.offset(first as isize * job.c_rs), (rows - first).min(ROWS));
         Updater::<T, S>::with(
-            (&raw const job.update).read_volatile(),
+            (*opaque(job)).update,
             #[inline(always)]
             |updater| {
                 for j in 0..N {

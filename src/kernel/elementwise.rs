@@ -6,6 +6,7 @@ use super::tuning::ALIGN_FROM_BYTES;
 use crate::scalar::Scalar;
 use crate::simd::{Factor, Lanes, Simd};
 use crate::view::{Mat, MatMut, Region, Vector, VectorMut};
+use num_traits::Zero;
 
 /// The scalars of C = alpha X + beta C.
 #[derive(Clone, Copy)]
@@ -26,18 +27,36 @@ impl<T: Scalar> Update<T> {
 #[derive(Clone, Copy)]
 pub struct Updater<T, S> {
     alpha: Factor<T, S>,
-    beta: Option<Factor<T, S>>,
+    beta: Beta<T, S>,
+}
+
+#[derive(Clone, Copy)]
+enum Beta<T, S> {
+    Zero,
+    One,
+    Other(Factor<T, S>),
 }
 
 impl<T: Scalar, S: Simd> Updater<T, S> {
-    /// Calls `body` from one of two places, so that it is compiled without the test of beta.
+    /// Calls `body` from several places, so that each is compiled without tests of the scalars.
     #[inline(always)]
-    pub unsafe fn with(update: Update<T>, body: impl Fn(Self)) {
-        let alpha = Factor::gentle(update.alpha, false);
-        if update.beta.is_zero() {
-            body(Self { alpha, beta: None });
+    pub unsafe fn with(Update { alpha, beta }: Update<T>, body: impl Fn(Self)) {
+        if !T::COMPLEX || (alpha.im().is_zero() && beta.im().is_zero()) {
+            let alpha = Factor::real(alpha.re());
+            if beta.re().is_zero() {
+                body(Self { alpha, beta: Beta::Zero });
+            } else if beta.is_one() {
+                body(Self { alpha, beta: Beta::One });
+            } else {
+                body(Self { alpha, beta: Beta::Other(Factor::real(beta.re())) });
+            }
+        } else if beta.is_zero() {
+            body(Self { alpha: Factor::new(alpha, false), beta: Beta::Zero });
         } else {
-            body(Self { alpha, beta: Some(Factor::gentle(update.beta, false)) });
+            body(Self {
+                alpha: Factor::gentle(alpha, false),
+                beta: Beta::Other(Factor::gentle(beta, false)),
+            });
         }
     }
 
@@ -45,8 +64,9 @@ impl<T: Scalar, S: Simd> Updater<T, S> {
     #[inline(always)]
     pub unsafe fn apply(self, x: Lanes<T, S>, old: *const T, len: usize) -> Lanes<T, S> {
         match self.beta {
-            None => self.alpha.times(x),
-            Some(beta) => self.alpha.times_plus(x, beta.times(Lanes::load_some(old, len))),
+            Beta::Zero => self.alpha.times(x),
+            Beta::One => self.alpha.times_plus(x, Lanes::load_some(old, len)),
+            Beta::Other(beta) => self.alpha.times_plus(x, beta.times(Lanes::load_some(old, len))),
         }
     }
 
@@ -85,7 +105,7 @@ impl Place {
 /// Visits the contiguous vector `y` a register at a time.
 #[inline(always)]
 pub unsafe fn walk_contiguous<T: Scalar, S: Simd>(y: VectorMut<T>, visit: impl Fn(Place)) {
-    const UNROLL: usize = 4;
+    const UNROLL: usize = 8;
     let (n, len) = (y.len(), Lanes::<T, S>::LEN);
     let mut index = 0;
     if n * size_of::<T>() >= ALIGN_FROM_BYTES {
@@ -123,8 +143,14 @@ unsafe fn walk<T: Scalar, S: Simd>(x: Vector<T>, y: VectorMut<T>, visit: impl Fn
     if x.inc() == 1 && y.inc() == 1 && (gap == 0 || gap >= S::BYTES) {
         return walk_contiguous::<T, S>(y, visit);
     }
-    for index in 0..y.len() {
-        visit(Place { index, len: 1, unit: false });
+    let one = |index| Place { index, len: 1, unit: false };
+    for quad in 0..y.len() / 4 {
+        for u in 0..4 {
+            visit(one(4 * quad + u));
+        }
+    }
+    for index in y.len() / 4 * 4..y.len() {
+        visit(one(index));
     }
 }
 

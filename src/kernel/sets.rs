@@ -34,24 +34,24 @@ macro_rules! elements {
 }
 elements!(s: f32, d: f64, c: Complex<f32>, z: Complex<f64>);
 
-/// The most vectors in a tile of `nr` real columns. Narrow tiles grow tall, since it takes
-/// eight independent sums to hide the latency of a multiply-add.
-const fn most_vectors(mv: usize, nr: usize) -> usize {
-    if MOST / nr > mv { MOST / nr } else { mv }
+/// The most vectors in a tile of `nr` real columns. Narrow tiles grow tall and low ones wide,
+/// since it takes eight independent sums to hide the latency of a multiply-add.
+const fn most_vectors(nr: usize, full: (usize, usize)) -> usize {
+    if nr > full.1 || MOST / nr > full.0 { MOST / nr } else { full.0 }
 }
 
 /// Enters each `$nr` by 0 to 8 vectors that this set has in `$tiles.strided`.
 macro_rules! strided_tiles {
     ($tiles:ident, $($nr:literal)*) => {$(
-        if const { $nr <= NR && $nr % T::PARTS == 0 } {
+        if const { $nr % T::PARTS == 0 } {
             let cols = $nr / T::PARTS - if $nr < T::PARTS { 0 } else { 1 };
-            $tiles.tallest[cols] = most_vectors(MV, $nr) * $tiles.lanes;
+            $tiles.tallest[cols] = most_vectors($nr, (MV, NR)) * $tiles.lanes;
             $tiles.strided[cols][0] = Some(short_tile::<T, $nr> as Tile<T>);
             strided_tiles!(@ $tiles.strided[cols], $nr, 1 2 3 4 5 6 7 8);
         }
     )*};
     (@ $row:expr, $nr:literal, $($mv:literal)*) => {$(
-        if const { $mv <= most_vectors(MV, $nr) } {
+        if const { $mv <= most_vectors($nr, (MV, NR)) } {
             $row[$mv] = Some(strided_tile::<T, $mv, $nr> as Tile<T>);
         }
     )*};
@@ -76,13 +76,18 @@ macro_rules! set {
             }
 
             #[$features]
+            unsafe fn packing_tile<T: Scalar>(job: &Job<T>, a: *const T, b: *const T, c: *mut T, _: usize, count: usize) {
+                tile::packing::<T, S, MV, NR>(job, a, b, c, count);
+            }
+
+            #[$features]
             unsafe fn strided_tile<T: Scalar, const V: usize, const N: usize>(job: &Job<T>, a: *const T, b: *const T, c: *mut T, rows: usize, count: usize) {
                 tile::strided::<T, S, V, N, false>(job, a, b, c, rows, count);
             }
 
             #[$features]
-            unsafe fn short_tile<T: Scalar, const N: usize>(job: &Job<T>, a: *const T, b: *const T, c: *mut T, rows: usize, _: usize) {
-                tile::strided::<T, S, 1, N, true>(job, a, b, c, rows, 1);
+            unsafe fn short_tile<T: Scalar, const N: usize>(job: &Job<T>, a: *const T, b: *const T, c: *mut T, rows: usize, count: usize) {
+                tile::strided::<T, S, 1, N, true>(job, a, b, c, rows, count);
             }
 
             #[$features]
@@ -98,6 +103,8 @@ macro_rules! set {
                     nr: NR / T::PARTS,
                     dot_nr,
                     packed: packed_tile::<T>,
+
+                    packing: packing_tile::<T>,
                     strided: [[None; MOST + 1]; MOST],
                     tallest: [0; MOST],
                     dots: [

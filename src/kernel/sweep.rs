@@ -1,10 +1,10 @@
 //! Covers a block of C with tiles.
 
-use super::table::Kernels;
+use super::table::{Kernels, MOST, Tiles};
 use super::tile::Job;
 use super::{Update, dots};
 use crate::scalar::Scalar;
-use crate::view::{Mat, MatMut, Region, Vector, blocks};
+use crate::view::{Mat, MatMut, Region, Vector, VectorMut, blocks};
 use core::marker::PhantomData;
 use core::mem::MaybeUninit;
 use core::ops::Range;
@@ -47,7 +47,9 @@ impl<'a, T: Copy> Panels<'a, T> {
 
     #[inline(always)]
     pub fn packed(storage: Vector<'a, T>, rows: usize, depth: usize, width: usize) -> Self {
-        assert!(storage.inc() == 1 && rows.next_multiple_of(width) * depth <= storage.len());
+        // The first test spares a small product the division.
+        let holds = |rows: usize| rows * depth <= storage.len();
+        assert!(storage.inc() == 1 && (holds(rows + width) || holds(rows.next_multiple_of(width))));
         let (first, step, pitch) = (storage.address(0), width as isize, depth as isize);
         Self { first, rows, depth, step, lane: 1, pitch, width: Some(width), life: PhantomData }
     }
@@ -73,6 +75,16 @@ impl<T: Scalar> Product<'_, T> {
     fn job(&self, c: MatMut<T>, ahead: isize) -> Job<T> {
         let Self { a, b, conj, update } = *self;
         assert!(c.shape() == (a.rows, b.rows) && a.depth == b.depth && a.depth > 0);
+        // A deep tile has time to fetch its own C. A shallow one fetches for a later tile.
+        let is_far =
+            c.cs().unsigned_abs() * c.cols() * size_of::<T>() > super::tuning::knob(26, 64) << 10;
+        let c_ahead = is_far.then_some(if a.depth >= super::tuning::knob(29, 32) {
+            0
+        } else if super::tuning::knob(31, 0) == 0 {
+            6 * c.cs()
+        } else {
+            (super::tuning::knob(31, 0) / size_of::<T>()) as isize
+        });
         let (a_step, b_step, a_pitch, b_lane) = (a.step, b.step, a.pitch, b.lane);
         Job {
             depth: a.depth,
@@ -81,10 +93,13 @@ impl<T: Scalar> Product<'_, T> {
             a_pitch,
             b_lane,
             ahead,
+            c_ahead,
+            packed: core::ptr::null_mut(),
             c_rs: c.rs(),
             c_cs: c.cs(),
             update,
             conj,
+            across: false,
         }
     }
 }
@@ -112,9 +127,14 @@ impl<T: Scalar> Kernels<T> {
         let ahead = if a.width.is_some() {
             super::tuning::knob(0, 8) as isize * a.step
         } else {
-            super::tuning::knob(1, 128) as isize / size_of::<T>() as isize
+            super::tuning::knob(1, 256) as isize / size_of::<T>() as isize
         };
-        let job = product.job(c, ahead);
+        let mut job = product.job(c, ahead);
+        if c.rows() <= tiles.mr && b.width.is_none() && region == Region::ALL {
+            job.across = true;
+            // SAFETY: C is one tile tall, and its shape matches the operands'.
+            return unsafe { self.row_of_tiles(product, &job, c) };
+        }
         let mut j = 0;
         while j < c.cols() {
             let left = c.cols() - j;
@@ -135,6 +155,55 @@ impl<T: Scalar> Kernels<T> {
         }
     }
 
+    /// A single row of tiles, with B in place.
+    #[inline(always)]
+    unsafe fn row_of_tiles(&self, product: &Product<T>, job: &Job<T>, c: MatMut<T>) {
+        let ((m, n), mut j) = (c.shape(), 0);
+        let widest = if m <= self.tiles.lanes { MOST / T::PARTS } else { self.tiles.nr };
+        while j < n {
+            let width = balanced(n - j, widest);
+            // All but the last two go in one run.
+            let count = if n - j < 3 * widest {
+                1
+            } else {
+                (n - j).checked_div(widest).unwrap_unchecked() - 1
+            };
+            self.tile(m, width)(job, product.a.first, product.b.at(j), c.address(0, j), m, count);
+            j += count * width;
+        }
+    }
+
+    /// As `sweep` on all of C, for an A in place, which it packs into `room` on the way.
+    /// C is at least one tile wide.
+    pub fn sweep_packing(&self, product: &Product<T>, c: MatMut<T>, room: VectorMut<T>) {
+        let (Product { a, b, .. }, Tiles { mr, nr, .. }) = (*product, &self.tiles);
+        let packed = Product { a: Panels::packed(room.read(), a.rows, a.depth, *mr), ..*product };
+        assert!(
+            c.is_column_major()
+                && c.cols() >= *nr
+                && a.lane == 1
+                && a.width.is_none()
+                && b.width.is_none_or(|w| w == *nr)
+        );
+        let whole = a.rows / mr * mr;
+        let job = Job {
+            packed: room.address(0),
+            ..product.job(c, (super::tuning::knob(27, 256) / size_of::<T>()) as isize)
+        };
+        // SAFETY: the first strip lies within C, whose shape matches the operands'; `room` has
+        // been checked to hold A; and the last rows of A are a part of it.
+        unsafe {
+            (self.tiles.packing)(&job, a.first, b.first, c.address(0, 0), *mr, whole / mr);
+            if whole < a.rows {
+                let edge = Mat::new(a.at(whole), a.rows - whole, a.depth, 1, a.step);
+                self.pack_a(edge, room.slice(whole * a.depth..room.len()));
+                self.strip(&packed, &packed.job(c, 0), c, whole..a.rows, 0..*nr);
+            }
+        }
+        let b = Panels { first: b.at(*nr), rows: b.rows - nr, ..b };
+        self.sweep(&Product { b, ..packed }, c.col_block(*nr..c.cols()), Region::ALL);
+    }
+
     /// `rows` starts a panel of A, and `cols` one of B.
     #[inline(always)]
     unsafe fn strip(
@@ -148,8 +217,12 @@ impl<T: Scalar> Kernels<T> {
         let (Product { a, b, .. }, tiles, width) = (product, &self.tiles, cols.end - cols.start);
         let height = a.width.unwrap_or_else(|| *tiles.tallest.get_unchecked(width - 1));
         let mut i = rows.start;
-        if rows.end - i > height {
-            let count = (rows.end - i).checked_div(height).unwrap_unchecked();
+        if rows.end - i >= height {
+            let count = if rows.end - i < 2 * height {
+                1
+            } else {
+                (rows.end - i).checked_div(height).unwrap_unchecked()
+            };
             let all_packed = a.width.is_some() && b.width == Some(width);
             let tile = if all_packed { tiles.packed } else { self.tile(height, width) };
             tile(job, a.at(i), b.at(cols.start), c.address(i, cols.start), height, count);

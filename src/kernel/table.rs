@@ -20,6 +20,8 @@ pub struct Tiles<T> {
     /// Columns of the widest dot-form tile.
     pub dot_nr: usize,
     pub(super) packed: Tile<T>,
+
+    pub(super) packing: Tile<T>,
     /// By columns less one, then by vectors. No vectors means part of one.
     pub(super) strided: [[Option<Tile<T>>; MOST + 1]; MOST],
     /// The rows of the tallest tile in each row of `strided`.

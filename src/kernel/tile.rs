@@ -5,7 +5,7 @@
 //! overlap the one before. A complex tile keeps A re(B) and A im(B) apart and joins them last.
 
 use super::elementwise::{Update, Updater};
-use super::tuning::PREFETCH_C_DEPTH;
+use super::tuning::CACHE_LINE;
 use crate::scalar::Scalar;
 use crate::simd::{Lanes, Simd, prefetch};
 
@@ -22,13 +22,19 @@ pub struct Job<T> {
     pub b_lane: isize,
     /// From the A being read to the A worth prefetching.
     pub ahead: isize,
+    /// From a strided tile's C to the C worth prefetching, if any is.
+    pub c_ahead: Option<isize>,
+    /// Where a packing tile leaves its copy of A.
+    pub packed: *mut T,
     pub c_rs: isize,
     pub c_cs: isize,
     pub update: Update<T>,
     pub conj: [bool; 2],
+    /// Whether strided tiles follow one another across C, with B in place, instead of down it.
+    pub across: bool,
 }
 
-/// Computes `count` tiles of `rows` rows, one under another: `(job, a, b, c, rows, count)`.
+/// Computes `count` tiles of `rows` rows: `(job, a, b, c, rows, count)`.
 /// The pointers must be valid for those tiles, as `job` lays them out.
 pub type Tile<T> = unsafe fn(&Job<T>, *const T, *const T, *mut T, usize, usize);
 
@@ -38,7 +44,7 @@ pub type Sums<T, S, const MV: usize, const NR: usize> = [[Lanes<T, S>; MV]; NR];
 #[inline(always)]
 unsafe fn step<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
     sums: &mut Sums<T, S, MV, NR>,
-    a: impl Fn(usize) -> Lanes<T, S>,
+    mut a: impl FnMut(usize) -> Lanes<T, S>,
     b: impl Fn(usize) -> Lanes<T, S>,
 ) {
     let mut column = [Lanes::zero(); MV];
@@ -53,43 +59,59 @@ unsafe fn step<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
     }
 }
 
+/// Hides where a pointer came from, so that the compiler neither merges it with another nor
+/// reads through it early.
+#[inline(always)]
+pub fn opaque<T>(p: *const T) -> *const T {
+    let mut address = p.expose_provenance();
+    // SAFETY: there is no instruction.
+    unsafe {
+        core::arch::asm!("/* {} */", inout(reg) address, options(nomem, nostack, preserves_flags))
+    };
+    core::ptr::with_exposed_provenance(address)
+}
+
 /// Sums over k with run-time strides. `load` gives vector `i` of the column of A at a pointer.
 #[inline(always)]
 pub unsafe fn accumulate<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
     depth: usize,
     (mut a, a_step): (*const T, isize),
-    (mut b, b_step, b_lane): (*const T, isize, isize),
-    load: impl Fn(*const T, usize) -> Lanes<T, S>,
+    (b, b_step, b_lane): (*const T, isize, isize),
+    mut load: impl FnMut(*const T, usize) -> Lanes<T, S>,
 ) -> Sums<T, S, MV, NR> {
-    let mut sums = [[Lanes::zero(); MV]; NR];
+    // Left to itself, the compiler walks these with one chain of additions as slow as the step.
+    let mut columns = [b; NR];
+    for j in 1..NR / T::PARTS {
+        columns[j] = opaque(columns[j - 1].wrapping_offset(b_lane));
+    }
+    let (mut sums, mut along) = ([[Lanes::zero(); MV]; NR], 0);
     for _ in 0..depth {
+        let part =
+            |j: usize| columns[j / T::PARTS].offset(along).cast::<T::Real>().add(j % T::PARTS);
         step(
             &mut sums,
             #[inline(always)]
             |i| load(a, i),
             #[inline(always)]
-            |j| {
-                let element = b.offset((j / T::PARTS) as isize * b_lane);
-                Lanes::splat(element.cast::<T::Real>().add(j % T::PARTS).read())
-            },
+            |j| Lanes::splat(part(j).read()),
         );
-        (a, b) = (a.wrapping_offset(a_step), b.wrapping_offset(b_step));
+        (a, along) = (a.wrapping_offset(a_step), along + b_step);
     }
     sums
 }
 
-/// Vector `i` of column `j` of the product.
+/// The product's columns, from the first on. Complex ones are half as many as the sums.
 #[inline(always)]
 pub unsafe fn product<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
-    sums: &Sums<T, S, MV, NR>,
-    (i, j): (usize, usize),
+    mut sums: Sums<T, S, MV, NR>,
     conj: [bool; 2],
-) -> Lanes<T, S> {
-    if T::COMPLEX {
-        Lanes::join_products(sums[2 * j][i], sums[2 * j + 1][i], conj)
-    } else {
-        sums[j][i]
+) -> Sums<T, S, MV, NR> {
+    for j in 0..if T::COMPLEX { NR / 2 } else { 0 } {
+        for i in 0..MV {
+            sums[j][i] = Lanes::join_products(sums[2 * j][i], sums[2 * j + 1][i], conj);
+        }
     }
+    sums
 }
 
 /// Where a tile's vectors lie in a column.
@@ -116,9 +138,8 @@ unsafe fn write<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
     rows: Rows,
 ) {
     // Read afresh for each tile, lest these hold registers all through the loop over k.
-    let (update, conj) =
-        ((&raw const job.update).read_volatile(), (&raw const job.conj).read_volatile());
-    let c_cs = (&raw const job.c_cs).read_volatile();
+    let job = &*opaque(job);
+    let (product, update, c_cs) = (product(*sums, job.conj), job.update, job.c_cs);
     Updater::with(
         update,
         #[inline(always)]
@@ -129,7 +150,7 @@ unsafe fn write<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
                 let mut column = [Lanes::zero(); MV];
                 for i in 0..MV {
                     let old = c.add(rows.start::<T, S, MV>(i));
-                    column[i] = updater.apply(product(sums, (i, j), conj), old, rows.len);
+                    column[i] = updater.apply(product[j][i], old, rows.len);
                 }
                 for i in 0..MV {
                     column[i].store_some(c.add(rows.start::<T, S, MV>(i)), rows.len);
@@ -142,7 +163,7 @@ unsafe fn write<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
 
 #[inline(always)]
 unsafe fn prefetch_c<T: Scalar>(job: &Job<T>, mut c: *const T, rows: usize, cols: usize) {
-    let c_cs = (&raw const job.c_cs).read_volatile();
+    let c_cs = (*opaque(job)).c_cs;
     for _ in 0..cols {
         prefetch(c);
         prefetch(c.wrapping_add(rows - 1));
@@ -191,12 +212,43 @@ pub unsafe fn packed<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
     }
 }
 
+/// Full tiles that pack A as they read it, in the shadow of their arithmetic.
+#[inline(always)]
+pub unsafe fn packing<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
+    job: &Job<T>,
+    a: *const T,
+    b: *const T,
+    c: *mut T,
+    count: usize,
+) {
+    let (len, mut packed) = (Lanes::<T, S>::LEN, job.packed);
+    for first in (0..count).map(|tile| tile * MV * len) {
+        prefetch_c(job, c.add(first), MV * len, NR / T::PARTS);
+        let sums = accumulate::<T, S, MV, NR>(
+            job.depth,
+            (a.add(first), job.a_step),
+            (b, job.b_step, job.b_lane),
+            #[inline(always)]
+            |a, i| {
+                if (i * S::BYTES).is_multiple_of(CACHE_LINE) {
+                    prefetch(a.wrapping_offset(job.ahead).wrapping_add(i * len));
+                }
+                let vector = Lanes::load(a.add(i * len));
+                vector.store(packed);
+                packed = packed.add(len);
+                vector
+            },
+        );
+        write(job, &sums, c.add(first), Rows { last: (MV - 1) * len, len });
+    }
+}
+
 /// Tiles of more than `MV - 1` vectors and at most `MV`; or, if `SHORT`, of less than one.
 #[inline(always)]
 pub unsafe fn strided<T: Scalar, S: Simd, const MV: usize, const NR: usize, const SHORT: bool>(
     job: &Job<T>,
     mut a: *const T,
-    b: *const T,
+    mut b: *const T,
     mut c: *mut T,
     height: usize,
     mut count: usize,
@@ -206,8 +258,8 @@ pub unsafe fn strided<T: Scalar, S: Simd, const MV: usize, const NR: usize, cons
     let rows =
         if SHORT { Rows { last: 0, len: height } } else { Rows { last: height - full, len: full } };
     loop {
-        if job.depth >= PREFETCH_C_DEPTH {
-            prefetch_c(job, c, height, NR / T::PARTS);
+        if let Some(ahead) = job.c_ahead {
+            prefetch_c(job, c.wrapping_offset(ahead), height, NR / T::PARTS);
         }
         let sums = accumulate::<T, S, MV, NR>(
             job.depth,
@@ -226,6 +278,11 @@ pub unsafe fn strided<T: Scalar, S: Simd, const MV: usize, const NR: usize, cons
         if count == 0 {
             return;
         }
-        (a, c) = (a.offset(height as isize * job.a_pitch), c.add(height));
+        let (job, width) = (&*opaque(job), (NR / T::PARTS) as isize);
+        if job.across {
+            (b, c) = (b.offset(width * job.b_lane), c.offset(width * job.c_cs));
+        } else {
+            (a, c) = (a.offset(height as isize * job.a_pitch), c.add(height));
+        }
     }
 }

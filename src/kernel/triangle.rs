@@ -6,7 +6,7 @@
 
 use super::tile::{accumulate, product};
 use crate::scalar::Scalar;
-use crate::simd::{Factor, Lanes, Simd};
+use crate::simd::{Factor, Lanes, Simd, prefetch};
 use crate::view::{Mat, MatMut, Vector};
 
 /// Finishes the `NR` real columns of X from `first` on.
@@ -26,25 +26,19 @@ unsafe fn columns<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
         #[inline(always)]
         |x, i| Lanes::load(x.add(i * len)),
     );
-    let mut tile = [[Lanes::zero(); MV]; NR];
-    for j in 0..width {
-        for i in 0..MV {
-            tile[j][i] = product(&sums, (i, j), [false; 2]);
-        }
-    }
+    let mut tile = product(sums, [false; 2]);
     for j in 0..width {
         let column = x.address(0, first + j);
-        let scale = if diagonal.len() == 0 {
-            None
-        } else {
-            Some(Factor::gentle(diagonal.address(first + j).read(), false))
-        };
+        prefetch(column.wrapping_add(2 * MV * len));
+        let unit = diagonal.len() == 0;
+        let scale =
+            Factor::gentle(if unit { T::one() } else { diagonal.address(first + j).read() }, false);
         // What later columns are owed: the solution if solving, else the old column.
         let mut source = [Lanes::zero(); MV];
         for i in 0..MV {
             let old = Lanes::load(column.add(i * len));
             let start = if solve { old.add(tile[j][i].negate(true, true)) } else { old };
-            let scaled = if let Some(scale) = scale { scale.times(start) } else { start };
+            let scaled = if unit { start } else { scale.times(start) };
             source[i] = if solve { scaled } else { old };
             if solve { scaled } else { scaled.add(tile[j][i]) }.store(column.add(i * len));
         }

@@ -16,6 +16,9 @@ pub fn knob(i: usize, default: usize) -> usize {
     K[i].load(Relaxed)
 }
 
+pub const ALIASING_STRIDE: usize = 512;
+pub const NARROW_BAND: usize = 9;
+pub const CACHE_LINE: usize = 64;
 pub const PREFETCH_C_DEPTH: usize = 32;
 pub const ALIGN_FROM_BYTES: usize = 2048;
 pub const COPY_BLOCK: usize = 64;

@@ -25,7 +25,8 @@ fn each_part<T: Element, A: Copy>(
 ) {
     let cost = y.len().saturating_mul(2 * size_of::<T>()) / BYTES_PER_CYCLE;
     if cost < 2 * crew::LEAST_SHARE {
-        return kernel(x, y);
+        // Cut afresh, the views stay in registers: the call below would pin them in memory.
+        return kernel(x.slice(0..x.len()), y.slice(0..y.len()));
     }
     in_parts(x, y, cost, kernel);
 }
@@ -93,6 +94,6 @@ pub fn swap<T: Element>(x: VectorMut<T>, y: VectorMut<T>) {
 
 /// (x, y) = (h0 x + h1 y, h2 x + h3 y)
 #[inline(always)]
-pub fn rotate<T: Element>(h: [T::Real; 4], x: VectorMut<T>, y: VectorMut<T>) {
-    each_part(x, y, move |x, y| active().rotate(&h, x, y));
+pub fn rotate<T: Element>(h: &[T::Real; 4], x: VectorMut<T>, y: VectorMut<T>) {
+    each_part(x, y, move |x, y| active().rotate(h, x, y));
 }

@@ -116,17 +116,25 @@ fn panels<T: Element>(how: Triangular, alpha: T, t: Mat<T>, diagonal: Vector<T>,
     let (kernels, n, conj) = (active::<T>(), t.rows(), how.op.conj);
     let mut buffer = Buffer::<{ TRIANGLE_BLOCK * 3 * 64 }>::new();
     let buffer = buffer.elements();
+    let can_stay = x.rs() == 1
+        && alpha.is_one()
+        && !(T::COMPLEX && conj)
+        && !(x.cs().unsigned_abs() * size_of::<T>()).is_multiple_of(knob(30, 512));
     for rows in blocks(0..x.rows(), kernels.tiles.mr) {
         let height =
             if rows.len() <= kernels.tiles.lanes { kernels.tiles.lanes } else { kernels.tiles.mr };
-        let panel = MatMut::within(buffer, height, n);
+        let home = x.row_block(rows.clone());
+        let in_place = can_stay && rows.len() == height;
+        let panel = if in_place { home } else { MatMut::within(buffer, height, n) };
         if rows.len() < height {
             // Arithmetic on a quiet NaN raises no flag.
             buffer.slice(0..height * n).fill(T::new(T::Real::nan(), T::Real::nan()));
         }
-        let (home, used) = (x.row_block(rows.clone()), panel.row_block(0..rows.len()));
+        let used = panel.row_block(0..rows.len());
         // X conj(T) is the conjugate of conj(X) T.
-        kernels.copy(alpha.conj_if(conj), home.read(), conj, used);
+        if !in_place {
+            kernels.copy(alpha.conj_if(conj), home.read(), conj, used);
+        }
         if how.uplo == Uplo::Upper {
             kernels.panel_triangular(how.solve, t, diagonal, panel);
         } else {
@@ -137,7 +145,9 @@ fn panels<T: Element>(how: Triangular, alpha: T, t: Mat<T>, diagonal: Vector<T>,
                 panel.reversed_cols(),
             );
         }
-        kernels.copy(T::one(), used.read(), conj, home);
+        if !in_place {
+            kernels.copy(T::one(), used.read(), conj, home);
+        }
     }
 }
 

@@ -127,7 +127,7 @@ pub fn now() -> u64 {
 /// processor in case the other needs it. At last it sleeps, which even a real-time thread must.
 pub fn pause(turn: usize) {
     const SPINS: usize = 128;
-    const YIELDS: usize = 2000;
+    const YIELDS: usize = 100;
     if turn > SPINS * YIELDS {
         let nap = libc::timespec { tv_sec: 0, tv_nsec: 50_000 };
         // SAFETY: the structure is ours.

@@ -235,6 +235,11 @@ impl<T: Scalar, S: Simd> Factor<T, S> {
         }
     }
 
+    #[inline(always)]
+    pub unsafe fn real(by: T::Real) -> Self {
+        Self { straight: Lanes::splat(by), swapped: Lanes::zero(), real: true }
+    }
+
     /// Like `new`, but a real `by` scales the parts apart, so that 1 * Inf has no NaN in it.
     #[inline(always)]
     pub unsafe fn gentle(by: T, conj: bool) -> Self {

@@ -129,7 +129,9 @@ impl Simd for Xmm {
     }
 
     #[inline(always)]
-    unsafe fn store_short(self, p: *mut u8, bytes: usize) {
+    unsafe fn store_short(mut self, p: *mut u8, bytes: usize) {
+        // Unless all lanes seem needed, the compiler leaves garbage in some, and that raises flags.
+        core::arch::asm!("/* {} */", inout(xmm_reg) self.0, options(pure, nomem, nostack, preserves_flags));
         if bytes >= 8 {
             let [low, high] = transmute::<__m128, [f64; 2]>(self.0);
             p.add(bytes - 8).cast::<f64>().write_unaligned(low);
