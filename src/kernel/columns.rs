@@ -4,7 +4,7 @@ use super::dots::{ROWS as GROUP, finish, join};
 use super::elementwise::walk_contiguous;
 use super::tuning::{CACHE_LINE, NARROW_BAND};
 use crate::scalar::Scalar;
-use crate::simd::{Factor, Lanes, Simd, prefetch};
+use crate::simd::{Factor, Lanes, Simd, prefetch, unpaired};
 use crate::view::{Band, BandMut, Diag, MatMut, Op, Uplo, Vector, VectorMut};
 use core::ops::Range;
 
@@ -25,16 +25,9 @@ impl Triangular {
             (true, Diag::Unit) => old - sum,
             (true, Diag::Stored) => (old - sum).over(diagonal()),
             (false, Diag::Unit) => old + sum,
-            (false, Diag::Stored) => diagonal() * old + sum,
+            (false, Diag::Stored) => unpaired(diagonal() * old) + sum,
         }
     }
-}
-
-/// A read that keeps its arithmetic scalar. The compiler would pair floats in half a register,
-/// and Inf times its other half would raise the invalid flag.
-#[inline(always)]
-unsafe fn scalar<T: Scalar>(p: *const T) -> T {
-    if T::COMPLEX { p.read() } else { p.read_volatile() }
 }
 
 /// One pass over columns of A: if `AXPY`, y += column * scale; if `DOT`, returns column . x.
@@ -49,12 +42,12 @@ struct Pass<T, const AXPY: bool, const DOT: bool> {
 impl<T: Scalar, const AXPY: bool, const DOT: bool> Pass<T, AXPY, DOT> {
     #[inline(always)]
     unsafe fn element(self, column: *const T, i: usize, scale: T, dot: &mut T) {
-        let entry = scalar(column.add(i));
+        let entry = column.add(i).read();
         if AXPY {
-            *self.y.add(i) += entry.conj_if(self.conj[0]) * scale;
+            *self.y.add(i) += unpaired(entry.conj_if(self.conj[0]) * scale);
         }
         if DOT {
-            *dot += entry.conj_if(self.conj[1]) * self.x.add(i).read();
+            *dot += unpaired(entry.conj_if(self.conj[1]) * self.x.add(i).read());
         }
     }
 
@@ -292,7 +285,7 @@ unsafe fn corner<T: Scalar, const FORWARD: bool>(
         columns[j] = a.column(cols.start + j).wrapping_add(cols.start);
     }
     let entry = |i: usize, j: usize| {
-        scalar(if op.trans { columns[i].add(j) } else { columns[j].add(i) }).conj_if(op.conj)
+        (if op.trans { columns[i].add(j) } else { columns[j].add(i) }).read().conj_if(op.conj)
     };
     // Each element depends on those of earlier turns.
     let place = |turn: usize| if FORWARD { turn } else { GROUP - 1 - turn };
@@ -306,7 +299,7 @@ unsafe fn corner<T: Scalar, const FORWARD: bool>(
 
         for earlier in 0..GROUP {
             if earlier < turn && turn - earlier < reach && place(earlier) < cols.len() {
-                sum += entry(i, place(earlier)) * values[place(earlier)];
+                sum += unpaired(entry(i, place(earlier)) * values[place(earlier)]);
             }
         }
         let new = how.conclude(old, sum, || entry(i, i));
@@ -329,11 +322,11 @@ unsafe fn narrow<T: Scalar>(a: &Band<T>, how: Triangular, x: *mut T, forward: bo
     for turn in 0..n {
         let i = if forward { turn } else { n - 1 - turn };
         let (diagonal, at) = (a.column(0).wrapping_offset(i as isize * (step + 1)), x.add(i));
-        let entry = |d: isize| scalar(diagonal.offset(d * a_step)).conj_if(how.op.conj);
+        let entry = |d: isize| diagonal.offset(d * a_step).read().conj_if(how.op.conj);
         let terms = k.min(if how.solve { turn } else { n - 1 - turn }) as isize;
         let sum = (1..terms + 1)
             .rev()
-            .fold(T::zero(), |sum, d| sum + entry(d) * at.offset(d * x_step).read());
+            .fold(T::zero(), |sum, d| sum + unpaired(entry(d) * at.offset(d * x_step).read()));
         at.write(how.conclude(at.read(), sum, || entry(0)));
     }
 }

@@ -75,16 +75,6 @@ impl<T: Scalar> Product<'_, T> {
     fn job(&self, c: MatMut<T>, ahead: isize) -> Job<T> {
         let Self { a, b, conj, update } = *self;
         assert!(c.shape() == (a.rows, b.rows) && a.depth == b.depth && a.depth > 0);
-        // A deep tile has time to fetch its own C. A shallow one fetches for a later tile.
-        let is_far =
-            c.cs().unsigned_abs() * c.cols() * size_of::<T>() > super::tuning::knob(26, 64) << 10;
-        let c_ahead = is_far.then_some(if a.depth >= super::tuning::knob(29, 32) {
-            0
-        } else if super::tuning::knob(31, 0) == 0 {
-            6 * c.cs()
-        } else {
-            (super::tuning::knob(31, 0) / size_of::<T>()) as isize
-        });
         let (a_step, b_step, a_pitch, b_lane) = (a.step, b.step, a.pitch, b.lane);
         Job {
             depth: a.depth,
@@ -93,7 +83,6 @@ impl<T: Scalar> Product<'_, T> {
             a_pitch,
             b_lane,
             ahead,
-            c_ahead,
             packed: core::ptr::null_mut(),
             c_rs: c.rs(),
             c_cs: c.cs(),

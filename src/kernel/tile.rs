@@ -5,7 +5,7 @@
 //! overlap the one before. A complex tile keeps A re(B) and A im(B) apart and joins them last.
 
 use super::elementwise::{Update, Updater};
-use super::tuning::CACHE_LINE;
+use super::tuning::{CACHE_LINE, PREFETCH_C_DEPTH};
 use crate::scalar::Scalar;
 use crate::simd::{Lanes, Simd, prefetch};
 
@@ -22,8 +22,7 @@ pub struct Job<T> {
     pub b_lane: isize,
     /// From the A being read to the A worth prefetching.
     pub ahead: isize,
-    /// From a strided tile's C to the C worth prefetching, if any is.
-    pub c_ahead: Option<isize>,
+
     /// Where a packing tile leaves its copy of A.
     pub packed: *mut T,
     pub c_rs: isize,
@@ -258,8 +257,8 @@ pub unsafe fn strided<T: Scalar, S: Simd, const MV: usize, const NR: usize, cons
     let rows =
         if SHORT { Rows { last: 0, len: height } } else { Rows { last: height - full, len: full } };
     loop {
-        if let Some(ahead) = job.c_ahead {
-            prefetch_c(job, c.wrapping_offset(ahead), height, NR / T::PARTS);
+        if job.depth >= PREFETCH_C_DEPTH {
+            prefetch_c(job, c, height, NR / T::PARTS);
         }
         let sums = accumulate::<T, S, MV, NR>(
             job.depth,

@@ -20,10 +20,26 @@ pub use portable::Portable;
 #[cfg(target_arch = "x86_64")]
 pub use x86::{Xmm, Ymm, Zmm, prefetch};
 
-use crate::scalar::Real;
+use crate::scalar::{Real, Scalar};
 
 /// Shuffles stay within blocks of this many bytes, where every instruction set has cheap ones.
 pub const BLOCK: usize = 16;
+
+/// Keeps the arithmetic that made `x` scalar. On x86 the compiler pairs floats in half a
+/// register, and Inf times the other half would raise the invalid flag.
+#[inline(always)]
+pub fn unpaired<T: Scalar>(x: T) -> T {
+    #[cfg(target_arch = "x86_64")]
+    if size_of::<T>() == 4 {
+        let mut float = x.re().widen() as f32;
+        // SAFETY: there is no instruction.
+        unsafe {
+            core::arch::asm!("/* {} */", inout(xmm_reg) float, options(pure, nomem, nostack, preserves_flags))
+        };
+        return T::real(T::Real::of(float.into()));
+    }
+    x
+}
 
 /// A register of whole blocks. Arithmetic reads it as lanes of `R`.
 pub trait Simd: Copy + 'static {
