@@ -1,14 +1,33 @@
 """Calling conventions and integer widths."""
 
 import pytest
+from conftest import PROGRAMS
+
+MODULE = ("-shared", "-fPIC")
 
 
-@pytest.mark.parametrize("optimisation", ["-O0", "-O2"])
-@pytest.mark.parametrize("convention", ["GFORTRAN", "MKL"])
-def test_complex_dots(library, convention, optimisation):
-    if convention == "MKL" and library.arch != "x86_64":
-        pytest.skip("MKL exists only for x86-64")
-    library.run(library.build("complex_dots.c", f"-D{convention}", optimisation))
+@pytest.fixture
+def conventions(library):
+    return ["-DGFORTRAN", "-DMKL"] if library.arch == "x86_64" else ["-DGFORTRAN"]
+
+
+def test_complex_dots_when_linked(library):
+    library.run(library.build("complex_dots.c"))
+
+
+@pytest.mark.parametrize("calls", ["-fplt", "-fno-plt"])
+def test_complex_dots_of_a_program_built_against_another_library(library, conventions, calls):
+    for convention in conventions:
+        vendor = library.build("vendor_dots.c", convention, *MODULE, link=False)
+        host = library.build("complex_dots.c", convention, calls, str(vendor), link=False)
+        library.run(host, preload=True)
+
+
+def test_complex_dots_of_modules_that_carry_their_own_library(library, conventions):
+    """Both conventions in one process, as when a program imports torch and an old SciPy."""
+    vendor = str(PROGRAMS / "vendor_dots.c")
+    modules = [library.build("complex_dots.c", c, vendor, *MODULE, link=False) for c in conventions]
+    library.run(library.build("load_modules.c", link=False), *modules, preload=True)
 
 
 def test_probes_of_blas_switchers(library):

@@ -17,7 +17,7 @@ def test_hosts_handler_wins_and_later_calls_work(library, how, standard, verbose
 
 def test_preload_does_not_displace_the_handler_of_a_module(library):
     module = library.build("module_handler.c", "-shared", "-fPIC")
-    host = library.build("module_handler.c", "-DHOST", link=False)
+    host = library.build("load_modules.c", link=False)
     assert library.run(host, module, preload=True).stderr == ""
 
 

@@ -43,3 +43,11 @@ def test_openblas_set_num_threads_reaches_the_library_that_it_hides(library, sco
         "hidden_openblas.c", "-shared", "-fPIC", link=False, name="libopenblas.so.0"
     )
     library.run(library.build("hidden_openblas.c", "-DHOST"), hidden, scope)
+
+
+@pytest.mark.parametrize("moment", ["exit", "thread-exit", "dlopen"])
+def test_calls_work_in_constructors_and_destructors(library, moment):
+    if moment == "dlopen":
+        moment = library.build("odd_moments.c", "-DMODULE", "-shared", "-fPIC")
+    result = library.run(library.build("odd_moments.c"), moment, KEELBLAS_NUM_THREADS="2")
+    assert (result.stdout, result.stderr) == ("computed\n" * 2, "")

@@ -1,22 +1,8 @@
-/* gfortran takes a complex function's value from registers. With -DMKL, the host passes a pointer
-   for it first, as code built against MKL does: x86-64 torch, for one. */
+/* Calls the complex dots in the convention that complex_dots.h chooses. */
+#include "complex_dots.h"
 #include "check.h"
 
-#include <complex.h>
 #include <string.h>
-
-#ifdef MKL
-#define DECLARE(T, name) void name(T *, const int *, const T *, const int *, const T *, const int *)
-#define CALL(result, name, ...) name(&result, __VA_ARGS__)
-#else
-#define DECLARE(T, name) T name(const int *, const T *, const int *, const T *, const int *)
-#define CALL(result, name, ...) result = name(__VA_ARGS__)
-#endif
-
-DECLARE(float complex, cdotu_);
-DECLARE(float complex, cdotc_);
-DECLARE(double complex, zdotu_);
-DECLARE(double complex, zdotc_);
 
 enum { LENGTH = 300 };
 

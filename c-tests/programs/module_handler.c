@@ -1,18 +1,6 @@
-/* As a plug-in with its own xerbla_, like NumPy's; with -DHOST, the program that loads it. */
+/* A plug-in with its own xerbla_, like NumPy's. */
 #include "check.h"
 
-#include <dlfcn.h>
-
-#ifdef HOST
-int main(int argc, char **argv)
-{
-    CHECK(argc == 2);
-    void *module = dlopen(argv[1], RTLD_NOW | RTLD_LOCAL);
-    CHECK(module);
-    CHECK(((int (*)(void))dlsym(module, "provoke"))() == 2);
-    return 0;
-}
-#else
 static int position;
 
 void dgemv_(const char *, const int *, const int *, const double *, const double *, const int *,
@@ -24,11 +12,12 @@ void xerbla_(const char *name, const int *info, size_t length)
     position = *info;
 }
 
-int provoke(void)
+int main(void)
 {
     const int one = 1, negative = -1;
     double x = 1;
+    position = 0;
     dgemv_("N", &negative, &one, &x, &x, &one, &x, &one, &x, &x, &one);
-    return position;
+    CHECK(position == 2);
+    return 0;
 }
-#endif

@@ -40,6 +40,8 @@ static const Spec CHOLESKY = {"zpotrf", .n = 260, .uplo = 'L'};
 static void every_extra_routine(void)
 {
     sweep((Sweep){EXTRAS, .rounds = 3, .min_size = 1, .max_size = 50});
+    rotg_at_scale(1); /* valgrind's long double is too narrow for rotation_setup */
+    rotmg_eliminates();
 }
 
 static void every_spelling(void)

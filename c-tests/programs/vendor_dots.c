@@ -1,0 +1,15 @@
+/* The library that a host of complex_dots.c was built against, and that a preload displaces.
+   It is right for one element at most, so the host passes only if it reaches keelblas. */
+#include "complex_dots.h"
+
+#define DEFINE(T, name, conjugate)             \
+    DOT(T, name)                               \
+    {                                          \
+        (void)incx, (void)incy;                \
+        GIVE(*n > 0 ? conjugate(*x) * *y : 0); \
+    }
+
+DEFINE(float complex, cdotu_, )
+DEFINE(float complex, cdotc_, conjf)
+DEFINE(double complex, zdotu_, )
+DEFINE(double complex, zdotc_, conj)
