@@ -1,0 +1,34 @@
+# shellcheck shell=bash
+# Shared by the packaging scripts, which run from the top of the tree.
+
+version=$(sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/keelblas
+export version cache
+
+die() { echo "$(basename "$0"): $*" >&2; exit 1; }
+
+# Makes $scratch, a folder outside the tree that goes when the script ends.
+make_scratch() {
+    scratch=$(mktemp -d)
+    trap 'rm -rf "$scratch"' EXIT
+}
+
+# Prints the name of a binutils or GCC program for an architecture.
+tool() { # architecture, program
+    if [[ $1 == "$(uname -m)" ]]; then echo "$2"; else echo "$1-linux-gnu-$2"; fi
+}
+
+# Prints the path of glibc 2.17 for an architecture, fetching it from conda-forge on first use.
+old_sysroot() { # architecture
+    local prefix=$cache/sysroot-$1
+    mkdir -p "$cache"
+    (
+        flock 9
+        [[ ! -e $prefix/.complete ]] || exit 0
+        command -v micromamba >/dev/null || die "install micromamba, which fetches glibc 2.17"
+        rm -rf "$prefix"
+        micromamba create -q -y -p "$prefix" -c conda-forge --no-deps --platform "linux-${1#x86_}" \
+            "sysroot_linux-${1#x86_}=2.17" libgcc >&2 && touch "$prefix/.complete"
+    ) 9>"$prefix.lock" || exit
+    echo "$prefix/$1-conda-linux-gnu/sysroot"
+}
