@@ -17,7 +17,7 @@ CROSS_LIBRARY := $(CROSS_RELEASE)/libkeelblas.so
 
 # What users install. The workspace's other members test and measure it.
 PRODUCTS := $(addprefix -p ,$(shell sed -sn '0,/^name = "\(.*\)"/s//\1/p' \
-                                    $(wildcard Cargo.toml cli/Cargo.toml crash/Cargo.toml)))
+                                    Cargo.toml cli/Cargo.toml crash/Cargo.toml))
 
 .PHONY: all cross test test-rust lint lint-rust lint-python lint-shell clean
 
@@ -32,7 +32,7 @@ cross:
 
 include $(wildcard */targets.mk)
 
-test: test-rust $(if $(wildcard conformance/targets.mk),test-conformance)
+test: test-rust test-conformance test-abi test-stress test-stress-more
 
 test-rust: all
 	$(CARGO) test $(PRODUCTS)

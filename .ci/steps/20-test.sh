@@ -1,3 +1,4 @@
 #!/usr/bin/env bash
 source .ci/lib.sh
-make test
+apt_install g++ binutils
+make_two test

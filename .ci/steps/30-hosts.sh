@@ -1,0 +1,7 @@
+#!/usr/bin/env bash
+# The x86-64 library among real hosts and on old processors, while the aarch64 one is built.
+source .ci/lib.sh
+install_cross_tools
+apt_install libblas-test libblas3 valgrind
+make_two test-wheels-suite cross test-processors test-wheels test-valgrind test-netlib \
+    test-disassembly test-loom
