@@ -10,10 +10,11 @@ mod parallel;
 mod partition;
 mod plan;
 mod serial;
+mod task;
 
 pub use operand::Operand;
 
-use crate::kernel::tuning::STACK_PACK;
+use crate::kernel::tuning::{DEEP, STACK_PACK};
 use crate::kernel::{Element, Kernels, Panels, Product, Update, active};
 use crate::runtime::scratch::Buffer;
 use crate::view::{Mat, MatMut, Region};
@@ -89,7 +90,8 @@ pub fn multiply_with<T: Element>(
         {
             return kernels.sweep_dots(&product(Panels::in_place(a.mat)), c, true);
         }
-        if (n > 3 || k < 32) && (m + kernels.tiles.mr) * k * size_of::<T>() <= STACK_PACK {
+        // A few deep columns are better off in dot form.
+        if (n >= 4 || k < 4 * DEEP) && (m + kernels.tiles.mr) * k * size_of::<T>() <= STACK_PACK {
             return small_transposed(kernels, a.mat, &product(Panels::in_place(a.mat)), c, region);
         }
     }
@@ -114,7 +116,7 @@ fn small_transposed<T: Element>(
 
 #[inline(never)]
 fn general<T: Element>(problem: &mut Problem<T>) {
-    let plan = Plan::orient_and_choose(problem);
+    let plan = Plan::new(problem);
     parallel::run(problem, &plan);
 }
 

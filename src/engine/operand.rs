@@ -54,10 +54,16 @@ impl<'a, T: Element> Operand<'a, T> {
         self.mat.is_column_major() && self.mirror.is_none()
     }
 
+    /// The bytes that `depth` steps of k stride through.
+    #[inline(always)]
+    pub(super) fn span(&self, depth: usize) -> usize {
+        (self.mat.cs().unsigned_abs() * size_of::<T>()).saturating_mul(depth)
+    }
+
     /// Whether successive steps of k fall on only a few of the cache's sets.
     #[inline(always)]
     pub(super) fn aliases(&self) -> bool {
-        (self.mat.cs().unsigned_abs() * size_of::<T>()).is_multiple_of(ALIASING_STRIDE)
+        self.span(1).is_multiple_of(ALIASING_STRIDE)
     }
 
     /// A block as the tiles will read it: packed into `to`, or without that, in place.

@@ -3,7 +3,8 @@
 use super::Problem;
 use super::partition::Grid;
 use super::plan::{Form, Plan};
-use super::serial::{self, Task};
+use super::serial;
+use super::task::Task;
 use crate::kernel::tuning::*;
 use crate::kernel::{Element, Update};
 use crate::runtime::crew::{self, Crew};
@@ -67,17 +68,12 @@ fn share_out<T: Element>(
     crew.run(grid.tasks(), &|index| {
         let (rows, cols) = grid.block(index);
         if !rows.is_empty() && !cols.is_empty() {
-            let c = problem.c.block(rows.clone(), cols.clone());
-            serial::run(
-                problem,
-                plan,
-                &Task { c, rows, cols, slices: whole.slices.clone(), ..*whole },
-            );
+            serial::run(problem, plan, &whole.part(rows, cols));
         }
     });
 }
 
-/// Threads keep each slice's sums apart, and the caller adds them to C in order: the very
+/// Threads keep each slice's sums apart, and then add them to C in order: the very
 /// operations of a single thread, so the bits are the same.
 fn by_slices<T: Element>(
     problem: &Problem<T>,
@@ -104,30 +100,20 @@ fn by_slices<T: Element>(
                 serial::run(problem, plan, &task);
             }
         });
-        let add = |c: MatMut<T>, i: usize, j: usize| {
-            for slice in wave.clone() {
-                let sums = sums(slice).block(i..i + c.rows(), j..j + c.cols()).read();
-                problem.kernels.merge(
-                    &whole.update_for(slice),
-                    sums,
-                    c,
-                    problem.region.seen_from(i, j),
-                );
-            }
+        let wave_task = Task {
+            slices: wave.clone(),
+            update: whole.update_for(wave.start),
+            ..whole.part(0..m, 0..n)
         };
-        if problem.c.is_column_major() {
-            let tasks = if m * n * wave.len() < crew::LEAST_SHARE { 1 } else { crew.size().min(n) };
-            crew.run(tasks, &|index| {
-                let cols = share(n, 1, tasks, index);
-                add(problem.c.col_block(cols.clone()), 0, cols.start);
+        let tasks = if m * n * wave.len() < crew::LEAST_SHARE { 1 } else { crew.size().min(n) };
+        crew.run(tasks, &|index| {
+            wave_task.part(0..m, share(n, 1, tasks, index)).with_columns(problem.kernels, |task| {
+                let region = problem.region.seen_from(task.rows.start, task.cols.start);
+                for slice in wave.clone() {
+                    let sums = sums(slice).block(task.rows.clone(), task.cols.clone()).read();
+                    problem.kernels.merge(&task.update_for(slice), sums, task.c, region);
+                }
             });
-        } else {
-            serial::staged(
-                problem.kernels,
-                problem.c,
-                !whole.update_for(wave.start).beta.is_zero(),
-                &add,
-            );
-        }
+        });
     }
 }

@@ -29,72 +29,74 @@ pub struct Plan {
 /// Whether a product is over before planning, packing or threads could help.
 #[inline(always)]
 pub fn is_small(m: usize, n: usize, k: usize) -> bool {
-    (m | n | k) < 256 && m * n * k <= 40 * 40 * 40
+    (m | n | k) < KC && m * n * k <= SMALL_PRODUCT
 }
 
-/// Whether reading `operand` a whole slice at a time would stride through more than the caches hold.
+/// Whether a whole slice of `operand` would stride through more memory than the caches hold.
 #[inline(always)]
-fn sprawls<T: Element>(operand: &Operand<T>, k: usize) -> bool {
-    let stride = operand.mat.cs().unsigned_abs() * size_of::<T>();
+fn sprawls<T: Element>(operand: &Operand<T>) -> bool {
+    let (rows, k) = operand.mat.shape();
     operand.runs_across_k()
-        && operand.mat.rows() * size_of::<T>() >= knob(2, 512)
-        && stride.saturating_mul(k) > knob(3, 256) << 10
+        && rows * size_of::<T>() >= STREAM_COLUMN
+        && operand.span(k) > STREAM_SPAN
+}
+
+/// Chooses the form, and transposes the problem if that suits it. C is column-major at first.
+#[inline(always)]
+fn orient<T: Element>(problem: &mut Problem<T>) -> Form {
+    let (Problem { a, b, .. }, tiles, (m, n, k)) =
+        (*problem, &problem.kernels.tiles, problem.shape());
+    if problem.region != Region::ALL || a.mirror.or(b.mirror).is_some() {
+        return Form::Outer;
+    }
+    let slim = |side: usize| {
+        side * size_of::<T>() <= SLIM && k >= tiles.lanes && (side == 1 || k >= DEEP * side)
+    };
+    // Whether vectors along this side make tiles tall enough, with few lanes to spare.
+    let fills =
+        |side: usize| side > tiles.lanes && 4 * side >= 3 * side.next_multiple_of(tiles.lanes);
+
+    // A large operand that runs along k needs no packing, as the B of a tile or in dot form.
+    if a.runs_along_k() && n <= m && slim(n) {
+        if !fills(n) {
+            return Form::Dot;
+        }
+        if !(fills(m) && slim(m)) {
+            problem.transpose();
+        }
+        return Form::Outer;
+    }
+    if b.runs_along_k() && m < n && m <= tiles.lanes && slim(m) {
+        problem.transpose();
+        return Form::Dot;
+    }
+    // With too few rows to fill a register, vectors run along the rows instead.
+    if b.runs_across_k() && 2 * m <= tiles.lanes && n >= tiles.mr && k >= DEEP {
+        problem.transpose();
+    }
+    let (Problem { a, b, .. }, (m, n)) = (*problem, problem.c.shape());
+    let a_streams =
+        n * T::PARTS <= if a.aliases() { STREAM_WIDTH.1 } else { STREAM_WIDTH.0 } && sprawls(&a);
+    if a_streams || (m <= STREAM_TILES * tiles.mr && sprawls(&b)) {
+        Form::Stream
+    } else {
+        Form::Outer
+    }
 }
 
 impl Plan {
-    /// Transposes the problem if that suits the tiles better.
     #[inline(always)]
-    pub fn orient_and_choose<T: Element>(problem: &mut Problem<T>) -> Self {
-        let tiles = &problem.kernels.tiles;
-        let (m, n, _) = problem.shape();
+    pub fn new<T: Element>(problem: &mut Problem<T>) -> Self {
+        let (m, n, k) = problem.shape();
         if n > 1 && (m == 1 || problem.c.rs() != 1) {
             problem.transpose();
         }
-        let (m, n, k) = problem.shape();
-        let Problem { a, b, .. } = *problem;
-        let plain = problem.region == Region::ALL && a.mirror.or(b.mirror).is_none();
-        // Whether the narrow side fills registers well enough for outer-product tiles.
-        let fills = |narrow: usize| {
-            narrow > tiles.lanes && 4 * narrow >= 3 * narrow.next_multiple_of(tiles.lanes)
-        };
-        let deep =
-            |narrow: usize| plain && k >= tiles.lanes && (narrow == 1 || k >= knob(4, 8) * narrow);
-        let slim = |narrow: usize| narrow * size_of::<T>() <= knob(5, 128) && deep(narrow);
-        let form = if a.runs_along_k() && n <= m && slim(n) {
-            // A is the large operand, and need not be packed.
-            if fills(n) {
-                if !(fills(m) && slim(m)) {
-                    problem.transpose();
-                }
-                Form::Outer
-            } else {
-                Form::Dot
-            }
-        } else if b.runs_along_k() && m < n && slim(m) && m <= tiles.lanes {
-            problem.transpose();
-            Form::Dot
-        } else {
-            // Too few rows to fill a register: let vectors run along the columns instead.
-            if plain && b.runs_across_k() && 2 * m <= tiles.lanes && n >= tiles.mr && k >= 8 {
-                problem.transpose();
-            }
-            let (m, n, _) = problem.shape();
-            let streams = (n * T::PARTS <= if problem.a.aliases() { 8 } else { 32 }
-                && sprawls(&problem.a, k))
-                || (m <= knob(7, 4) * tiles.mr && sprawls(&problem.b, k));
-            if plain && streams { Form::Stream } else { Form::Outer }
-        };
-        let lone = problem.c.cols() == 1;
-        let kc = match form {
-            Form::Outer => knob(8, 256),
-            Form::Stream => {
-                if lone {
-                    knob(9, 8)
-                } else {
-                    if problem.c.cols() <= 4 { 16 } else { knob(10, 32) }
-                }
-            }
-            Form::Dot => (if lone { knob(11, 16384) } else { knob(12, 4096) }) / size_of::<T>(),
+        let form = orient(problem);
+        let kc = match (form, problem.c.cols()) {
+            (Form::Outer, _) => KC,
+            (Form::Stream, cols) => stream_kc(cols),
+            (Form::Dot, 1) => LONE_DOT_SLICE / size_of::<T>(),
+            (Form::Dot, _) => DOT_SLICE / size_of::<T>(),
         };
         Self { form, slices: if k <= kc { 1 } else { k.div_ceil(kc) }, kc: kc.min(k), depth: k }
     }

@@ -2,7 +2,7 @@
 //!
 //! Every kernel in the table takes the tile's shape, `MV` and `NR`; these have no use for it.
 
-use super::tuning::ALIGN_FROM_BYTES;
+use super::tuning::ALIGN_FROM;
 use crate::scalar::Scalar;
 use crate::simd::{Factor, Lanes, Simd};
 use crate::view::{Mat, MatMut, Region, Vector, VectorMut};
@@ -108,7 +108,7 @@ pub unsafe fn walk_contiguous<T: Scalar, S: Simd>(y: VectorMut<T>, visit: impl F
     const UNROLL: usize = 8;
     let (n, len) = (y.len(), Lanes::<T, S>::LEN);
     let mut index = 0;
-    if n * size_of::<T>() >= ALIGN_FROM_BYTES {
+    if n * size_of::<T>() >= ALIGN_FROM {
         // Stores that straddle cache lines cost double.
         index = y.address(0).addr().wrapping_neg() % S::BYTES / size_of::<T>();
         if index > 0 {

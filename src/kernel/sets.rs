@@ -101,6 +101,7 @@ macro_rules! set {
                     lanes,
                     mr: MV * lanes,
                     nr: NR / T::PARTS,
+                    by_element: <S as simd::Simd>::PICKS_LANES,
                     dot_nr,
                     packed: packed_tile::<T>,
 

@@ -1,7 +1,8 @@
 //! Covers a block of C with tiles.
 
 use super::table::{Kernels, MOST, Tiles};
-use super::tile::Job;
+use super::tile::{Job, Tile};
+use super::tuning::{PREFETCH_DOWN, PREFETCH_STEPS};
 use super::{Update, dots};
 use crate::scalar::Scalar;
 use crate::view::{Mat, MatMut, Region, Vector, VectorMut, blocks};
@@ -93,6 +94,11 @@ impl<T: Scalar> Product<'_, T> {
     }
 }
 
+/// How far down a column in place to prefetch.
+const fn down<T>() -> isize {
+    (PREFETCH_DOWN / size_of::<T>()) as isize
+}
+
 /// The next strip's width with `left` columns to go. The last two strips share evenly, since a
 /// very narrow one would wait on latency.
 #[inline(always)]
@@ -113,11 +119,7 @@ impl<T: Scalar> Kernels<T> {
         let (Product { a, b, .. }, tiles) = (product, &self.tiles);
         assert!(c.is_column_major() && (a.lane == 1 || a.rows <= 1));
         assert!(a.width.is_none_or(|w| w == tiles.mr) && b.width.is_none_or(|w| w == tiles.nr));
-        let ahead = if a.width.is_some() {
-            super::tuning::knob(0, 8) as isize * a.step
-        } else {
-            super::tuning::knob(1, 256) as isize / size_of::<T>() as isize
-        };
+        let ahead = if a.width.is_some() { PREFETCH_STEPS * a.step } else { down::<T>() };
         let mut job = product.job(c, ahead);
         if c.rows() <= tiles.mr && b.width.is_none() && region == Region::ALL {
             job.across = true;
@@ -175,10 +177,7 @@ impl<T: Scalar> Kernels<T> {
                 && b.width.is_none_or(|w| w == *nr)
         );
         let whole = a.rows / mr * mr;
-        let job = Job {
-            packed: room.address(0),
-            ..product.job(c, (super::tuning::knob(27, 256) / size_of::<T>()) as isize)
-        };
+        let job = Job { packed: room.address(0), ..product.job(c, down::<T>()) };
         // SAFETY: the first strip lies within C, whose shape matches the operands'; `room` has
         // been checked to hold A; and the last rows of A are a part of it.
         unsafe {
@@ -232,7 +231,7 @@ impl<T: Scalar> Kernels<T> {
 
     /// The tile for a height and width that this set has.
     #[inline(always)]
-    unsafe fn tile(&self, height: usize, width: usize) -> super::tile::Tile<T> {
+    unsafe fn tile(&self, height: usize, width: usize) -> Tile<T> {
         let lanes = self.tiles.lanes;
         let vectors =
             if height < lanes { 0 } else { (height + lanes - 1) >> lanes.trailing_zeros() };

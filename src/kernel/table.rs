@@ -1,7 +1,7 @@
 //! The table of kernels for one element type, and the macro that fills it for an instruction set.
 
-use super::columns::Triangular;
 use super::elementwise::Update;
+use super::substitution::Triangular;
 use super::tile::Tile;
 use crate::scalar::Scalar;
 use crate::view::{Band, BandMut, Mat, MatMut, Region, Vector, VectorMut};
@@ -17,6 +17,8 @@ pub struct Tiles<T> {
     pub mr: usize,
     /// Columns of the full tile, and the width of a packed panel of B.
     pub nr: usize,
+    /// Whether a packed B saves loads, because one register of it serves several columns.
+    pub by_element: bool,
     /// Columns of the widest dot-form tile.
     pub dot_nr: usize,
     pub(super) packed: Tile<T>,
@@ -101,12 +103,12 @@ kernels! {
     /// Both in one pass over A. The pairs are for A's rows, which are contiguous, then its columns.
     columns::band_both(alpha: T, a: &Band<T>, conj: [bool; 2], x: [Vector<T>; 2], y: [VectorMut<T>; 2]);
     /// x = op(A) x, or its inverse, for a contiguous x.
-    columns::band_triangular(a: &Band<T>, how: Triangular, x: VectorMut<T>);
+    substitution::band_triangular(a: &Band<T>, how: Triangular, x: VectorMut<T>);
     /// A += the sum of one or two (alpha x y'), conjugating every x, every y, or neither.
     /// Each x is contiguous.
-    columns::band_rank(a: &BandMut<T>, terms: &[(T, Vector<T>, Vector<T>)], conj: [bool; 2]);
+    rank::band_rank(a: &BandMut<T>, terms: &[(T, Vector<T>, Vector<T>)], conj: [bool; 2]);
     /// A -= l u', rounding each product first as reference LAPACK does. l is contiguous.
-    columns::eliminate(a: MatMut<T>, l: Vector<T>, u: Vector<T>);
+    rank::eliminate(a: MatMut<T>, l: Vector<T>, u: Vector<T>);
 
     /// to = alpha from, or its conjugate, whatever the strides.
     copy::copy(alpha: T, from: Mat<T>, conj: bool, to: MatMut<T>);

@@ -1,6 +1,6 @@
 //! Cholesky factorisation.
 
-use crate::kernel::tuning::CHOLESKY_BLOCK;
+use crate::kernel::tuning::lapack::CHOLESKY_BLOCK;
 use crate::kernel::{Element, Triangular, Update, active};
 use crate::runtime::scratch::Buffer;
 use crate::scalar::Real;

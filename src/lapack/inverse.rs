@@ -1,7 +1,7 @@
 //! The two halves of inverting from a factor: a triangle's inverse, and its product with its
 //! own adjoint. An upper triangle is the transpose of a lower one.
 
-use crate::kernel::tuning::INVERSE_BLOCK;
+use crate::kernel::tuning::lapack::INVERSE_BLOCK;
 use crate::kernel::{Element, Triangular, Update};
 use crate::level3;
 use crate::view::{Diag, Mat, MatMut, Op, Side, Symmetry, Uplo};

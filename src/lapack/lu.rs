@@ -1,7 +1,7 @@
 //! LU factorisation with partial pivoting, and solving with its factors.
 
 use crate::engine::{self, Operand};
-use crate::kernel::tuning::{LU_PANEL, LU_SMALL};
+use crate::kernel::tuning::lapack::{LU_PANEL, LU_SMALL};
 use crate::kernel::{Element, Triangular, Update, active};
 use crate::runtime::crew;
 use crate::view::{Diag, Mat, MatMut, Op, Region, Side, Uplo, Vector, VectorMut, blocks, share};

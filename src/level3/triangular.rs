@@ -44,7 +44,7 @@ pub fn split(n: usize) -> usize {
 
 fn halve<T: Element>(how: Triangular, alpha: T, t: Mat<T>, x: MatMut<T>) {
     let n = t.rows();
-    if n <= knob(25, TRIANGLE_BLOCK) {
+    if n <= TRIANGLE_BLOCK {
         return diagonal_block(how, alpha, t, x);
     }
     let at = split(n);
@@ -76,7 +76,7 @@ fn halve<T: Element>(how: Triangular, alpha: T, t: Mat<T>, x: MatMut<T>) {
 #[inline(never)]
 fn diagonal_block<T: Element>(how: Triangular, alpha: T, t: Mat<T>, x: MatMut<T>) {
     let (kernels, n) = (active::<T>(), t.rows());
-    let mut diagonal = Buffer::<{ 2 * TRIANGLE_BLOCK * 16 }>::new();
+    let mut diagonal = Buffer::<{ TRIANGLE_BLOCK * 16 }>::new();
     let diagonal = diagonal.elements().slice(0..if how.diag == Diag::Unit { 0 } else { n });
     for j in 0..diagonal.len() {
         let entry = if how.solve { t.get(j, j).safe_reciprocal() } else { Some(t.get(j, j)) };
@@ -86,7 +86,7 @@ fn diagonal_block<T: Element>(how: Triangular, alpha: T, t: Mat<T>, x: MatMut<T>
 
     // Tiles walk down T's columns. If those are far from contiguous, a copy soon pays.
     let scattered =
-        t.rs().unsigned_abs() * n * size_of::<T>() > 64 << 10 && x.rows() >= 8 * kernels.tiles.mr;
+        t.rs().unsigned_abs() * n * size_of::<T>() > 2 * L1 && x.rows() >= 8 * kernels.tiles.mr;
     let mut lease = if scattered { scratch::try_lease(n * n * size_of::<T>()) } else { None };
     let t = lease.as_mut().map_or(t, |lease| {
         let copy = MatMut::within(lease.elements(), n, n);
@@ -111,7 +111,7 @@ fn diagonal_block<T: Element>(how: Triangular, alpha: T, t: Mat<T>, x: MatMut<T>
     });
 }
 
-/// Takes X through the kernel a panel at a time, by way of a contiguous copy.
+/// Takes X through the kernel a panel at a time: where it lies if it can, else through a copy.
 fn panels<T: Element>(how: Triangular, alpha: T, t: Mat<T>, diagonal: Vector<T>, x: MatMut<T>) {
     let (kernels, n, conj) = (active::<T>(), t.rows(), how.op.conj);
     let mut buffer = Buffer::<{ TRIANGLE_BLOCK * 3 * 64 }>::new();
@@ -119,7 +119,7 @@ fn panels<T: Element>(how: Triangular, alpha: T, t: Mat<T>, diagonal: Vector<T>,
     let can_stay = x.rs() == 1
         && alpha.is_one()
         && !(T::COMPLEX && conj)
-        && !(x.cs().unsigned_abs() * size_of::<T>()).is_multiple_of(knob(30, 512));
+        && !(x.cs().unsigned_abs() * size_of::<T>()).is_multiple_of(ALIASING_STRIDE);
     for rows in blocks(0..x.rows(), kernels.tiles.mr) {
         let height =
             if rows.len() <= kernels.tiles.lanes { kernels.tiles.lanes } else { kernels.tiles.mr };

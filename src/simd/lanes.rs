@@ -128,15 +128,16 @@ impl<T: Scalar, S: Simd> Lanes<T, S> {
     /// Negates the real parts, the imaginary parts, both or neither.
     #[inline(always)]
     pub unsafe fn negate(self, re: bool, im: bool) -> Self {
-        static SINGLE: [[f32; 2]; 4] = [[0.0, 0.0], [-0.0, 0.0], [0.0, -0.0], [-0.0, -0.0]];
+        static SINGLE: [[[f32; 2]; 2]; 4] =
+            [[[0.0, 0.0]; 2], [[-0.0, 0.0]; 2], [[0.0, -0.0]; 2], [[-0.0, -0.0]; 2]];
         static DOUBLE: [[f64; 2]; 4] = [[0.0, 0.0], [-0.0, 0.0], [0.0, -0.0], [-0.0, -0.0]];
         let which = usize::from(re) + 2 * usize::from(if T::COMPLEX { im } else { re });
-        let signs: *const T = if T::Real::SINGLE {
+        let signs = if T::Real::SINGLE {
             SINGLE[which].as_ptr().cast()
         } else {
             DOUBLE[which].as_ptr().cast()
         };
-        Self::of(self.0.xor(Self::load_some(signs, 1).0))
+        Self::of(self.0.xor(S::load_blocks(|_| signs)))
     }
 
     #[inline(always)]

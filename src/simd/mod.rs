@@ -10,6 +10,8 @@ mod lanes;
 #[cfg(target_arch = "aarch64")]
 mod neon;
 mod portable;
+#[cfg(test)]
+mod tests;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
@@ -44,6 +46,8 @@ pub fn unpaired<T: Scalar>(x: T) -> T {
 /// A register of whole blocks. Arithmetic reads it as lanes of `R`.
 pub trait Simd: Copy + 'static {
     const BYTES: usize = size_of::<Self>();
+    /// Whether `pick` is cheaper than loading each element.
+    const PICKS_LANES: bool = false;
 
     unsafe fn load(p: *const u8) -> Self;
     unsafe fn store(self, p: *mut u8);

@@ -22,6 +22,17 @@ pub fn prefetch<T>(p: *const T) {
     unsafe { _mm_prefetch::<_MM_HINT_T0>(p.cast()) }
 }
 
+/// Makes every lane seem to matter. The compiler leaves garbage in lanes that it knows to be
+/// duplicates or unused, and arithmetic on garbage raises flags.
+#[inline(always)]
+fn every_lane(mut register: __m128) -> __m128 {
+    // SAFETY: there is no instruction.
+    unsafe {
+        core::arch::asm!("/* {} */", inout(xmm_reg) register, options(pure, nomem, nostack, preserves_flags))
+    };
+    register
+}
+
 /// Applies the single- or the double-precision intrinsic, as `R` asks.
 macro_rules! by_precision {
     ($single:expr, $double:expr, $($operand:expr),*) => {{
@@ -95,7 +106,9 @@ macro_rules! by_halves {
             let (low, high) = self.halves();
             if bytes >= <$half>::BYTES {
                 low.store(p.add(bytes - <$half>::BYTES));
-                high.store(p);
+                if bytes > <$half>::BYTES {
+                    high.store(p);
+                }
             } else {
                 low.store_short(p, bytes);
             }
@@ -121,23 +134,25 @@ impl Simd for Xmm {
     #[inline(always)]
     unsafe fn load_short(p: *const u8, bytes: usize) -> Self {
         let eight = |at: usize| p.add(at).cast::<f64>().read_unaligned();
-        if bytes >= 8 {
-            Self(_mm_castpd_ps(_mm_setr_pd(eight(bytes - 8), eight(0))))
+        let register = if bytes >= 8 {
+            _mm_castpd_ps(_mm_setr_pd(eight(bytes - 8), eight(0)))
         } else {
-            Self(_mm_set1_ps(p.cast::<f32>().read_unaligned()))
-        }
+            _mm_set1_ps(p.cast::<f32>().read_unaligned())
+        };
+        Self(every_lane(register))
     }
 
     #[inline(always)]
-    unsafe fn store_short(mut self, p: *mut u8, bytes: usize) {
-        // Unless all lanes seem needed, the compiler leaves garbage in some, and that raises flags.
-        core::arch::asm!("/* {} */", inout(xmm_reg) self.0, options(pure, nomem, nostack, preserves_flags));
+    unsafe fn store_short(self, p: *mut u8, bytes: usize) {
+        let register = every_lane(self.0);
         if bytes >= 8 {
-            let [low, high] = transmute::<__m128, [f64; 2]>(self.0);
+            let [low, high] = transmute::<__m128, [f64; 2]>(register);
             p.add(bytes - 8).cast::<f64>().write_unaligned(low);
-            p.cast::<f64>().write_unaligned(high);
+            if bytes > 8 {
+                p.cast::<f64>().write_unaligned(high);
+            }
         } else {
-            p.cast::<f32>().write_unaligned(_mm_cvtss_f32(self.0));
+            p.cast::<f32>().write_unaligned(_mm_cvtss_f32(register));
         }
     }
 
