@@ -68,7 +68,7 @@ impl<T: Scalar, S: Simd> Lanes<T, S> {
         if len >= Self::LEN {
             Self::load(p)
         } else {
-            Self::of(S::load_short(p.cast(), len * size_of::<T>()))
+            Self::of(S::load_short(p.cast(), len * size_of::<T>()).opaque())
         }
     }
 
@@ -79,7 +79,7 @@ impl<T: Scalar, S: Simd> Lanes<T, S> {
         if len >= Self::LEN {
             self.store(p);
         } else {
-            self.0.store_short(p.cast(), len * size_of::<T>());
+            self.0.opaque().store_short(p.cast(), len * size_of::<T>());
         }
     }
 

@@ -63,6 +63,10 @@ pub trait Simd: Copy + 'static {
     /// The inverse of `load_short`.
     unsafe fn store_short(self, p: *mut u8, bytes: usize);
 
+    /// Hides the lanes from the compiler. It leaves garbage in those that it knows to be duplicates
+    /// or unused, and arithmetic on garbage raises floating-point flags.
+    unsafe fn opaque(self) -> Self;
+
     /// Loads block `i` from `at(i)`.
     unsafe fn load_blocks(at: impl Fn(usize) -> *const u8) -> Self;
 

@@ -16,16 +16,6 @@ pub fn prefetch<T>(p: *const T) {
     }
 }
 
-/// Makes every lane seem to matter, so that the compiler leaves garbage in none.
-#[inline(always)]
-fn every_lane(mut register: float32x4_t) -> float32x4_t {
-    // SAFETY: there is no instruction.
-    unsafe {
-        core::arch::asm!("/* {:v} */", inout(vreg) register, options(pure, nomem, nostack, preserves_flags))
-    };
-    register
-}
-
 /// Applies the single- or the double-precision intrinsic, as `R` asks.
 macro_rules! by_precision {
     ($single:expr, $double:expr, $($operand:expr),*) => {
@@ -75,22 +65,27 @@ impl Simd for Neon {
 
     #[inline(always)]
     unsafe fn load_short(p: *const u8, bytes: usize) -> Self {
-        Self(every_lane(if bytes >= 8 {
+        Self(if bytes >= 8 {
             vcombine_f32(vld1_f32(p.add(bytes - 8).cast()), vld1_f32(p.cast()))
         } else {
             vld1q_dup_f32(p.cast())
-        }))
+        })
     }
 
     #[inline(always)]
     unsafe fn store_short(self, p: *mut u8, bytes: usize) {
-        let register = every_lane(self.0);
         if bytes >= 8 {
-            vst1_f32(p.add(bytes - 8).cast(), vget_low_f32(register));
-            vst1_f32(p.cast(), vget_high_f32(register));
+            vst1_f32(p.add(bytes - 8).cast(), vget_low_f32(self.0));
+            vst1_f32(p.cast(), vget_high_f32(self.0));
         } else {
-            vst1q_lane_f32::<0>(p.cast(), register);
+            vst1q_lane_f32::<0>(p.cast(), self.0);
         }
+    }
+
+    #[inline(always)]
+    unsafe fn opaque(mut self) -> Self {
+        core::arch::asm!("/* {:v} */", inout(vreg) self.0, options(pure, nomem, nostack, preserves_flags));
+        self
     }
 
     #[inline(always)]

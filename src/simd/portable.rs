@@ -58,6 +58,11 @@ impl<const BLOCKS: usize> Simd for Portable<BLOCKS> {
     }
 
     #[inline(always)]
+    unsafe fn opaque(self) -> Self {
+        core::hint::black_box(self)
+    }
+
+    #[inline(always)]
     unsafe fn load_blocks(at: impl Fn(usize) -> *const u8) -> Self {
         Self::from_lanes(|i| at(i).cast::<[f32; 4]>().read_unaligned())
     }

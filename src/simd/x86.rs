@@ -2,6 +2,7 @@
 
 use super::Simd;
 use crate::scalar::Real;
+use core::arch::asm;
 use core::arch::x86_64::*;
 use core::mem::transmute;
 
@@ -22,17 +23,6 @@ pub fn prefetch<T>(p: *const T) {
     unsafe { _mm_prefetch::<_MM_HINT_T0>(p.cast()) }
 }
 
-/// Makes every lane seem to matter. The compiler leaves garbage in lanes that it knows to be
-/// duplicates or unused, and arithmetic on garbage raises flags.
-#[inline(always)]
-fn every_lane(mut register: __m128) -> __m128 {
-    // SAFETY: there is no instruction.
-    unsafe {
-        core::arch::asm!("/* {} */", inout(xmm_reg) register, options(pure, nomem, nostack, preserves_flags))
-    };
-    register
-}
-
 /// Applies the single- or the double-precision intrinsic, as `R` asks.
 macro_rules! by_precision {
     ($single:expr, $double:expr, $($operand:expr),*) => {{
@@ -49,7 +39,7 @@ macro_rules! by_precision {
 /// The methods that differ among the widths only in the names of their intrinsics.
 macro_rules! lanewise {
     (
-        $load:ident $store:ident, splat: $splat_s:ident $splat_d:ident,
+        $register:ty: $class:ident $feature:literal, $load:ident $store:ident, splat: $splat_s:ident $splat_d:ident,
         zip: $low_s:ident $low_d:ident $high_s:ident $high_d:ident,
         swap_pairs: $shuffle_s:expr, $shuffle_d:expr, $($name:ident: $single:ident $double:ident),*
     ) => {
@@ -61,6 +51,17 @@ macro_rules! lanewise {
         #[inline(always)]
         unsafe fn store(self, p: *mut u8) {
             $store(p.cast(), self.0)
+        }
+
+        #[inline(always)]
+        unsafe fn opaque(self) -> Self {
+            #[inline]
+            #[target_feature(enable = $feature)]
+            unsafe fn hide(mut register: $register) -> $register {
+                asm!("/* {} */", inout($class) register, options(pure, nomem, nostack, preserves_flags));
+                register
+            }
+            Self(hide(self.0))
         }
 
         #[inline(always)]
@@ -124,7 +125,7 @@ macro_rules! by_halves {
 
 impl Simd for Xmm {
     lanewise!(
-        _mm_loadu_ps _mm_storeu_ps, splat: _mm_set1_ps _mm_set1_pd,
+        __m128: xmm_reg "sse2", _mm_loadu_ps _mm_storeu_ps, splat: _mm_set1_ps _mm_set1_pd,
         zip: _mm_unpacklo_ps _mm_unpacklo_pd _mm_unpackhi_ps _mm_unpackhi_pd,
         swap_pairs: _mm_shuffle_ps::<0xb1>, _mm_shuffle_pd::<0x1>,
         add: _mm_add_ps _mm_add_pd, mul: _mm_mul_ps _mm_mul_pd,
@@ -134,25 +135,23 @@ impl Simd for Xmm {
     #[inline(always)]
     unsafe fn load_short(p: *const u8, bytes: usize) -> Self {
         let eight = |at: usize| p.add(at).cast::<f64>().read_unaligned();
-        let register = if bytes >= 8 {
+        Self(if bytes >= 8 {
             _mm_castpd_ps(_mm_setr_pd(eight(bytes - 8), eight(0)))
         } else {
             _mm_set1_ps(p.cast::<f32>().read_unaligned())
-        };
-        Self(every_lane(register))
+        })
     }
 
     #[inline(always)]
     unsafe fn store_short(self, p: *mut u8, bytes: usize) {
-        let register = every_lane(self.0);
         if bytes >= 8 {
-            let [low, high] = transmute::<__m128, [f64; 2]>(register);
+            let [low, high] = transmute::<__m128, [f64; 2]>(self.0);
             p.add(bytes - 8).cast::<f64>().write_unaligned(low);
             if bytes > 8 {
                 p.cast::<f64>().write_unaligned(high);
             }
         } else {
-            p.cast::<f32>().write_unaligned(_mm_cvtss_f32(register));
+            p.cast::<f32>().write_unaligned(_mm_cvtss_f32(self.0));
         }
     }
 
@@ -191,7 +190,7 @@ impl<const FMA: bool> Ymm<FMA> {
 
 impl<const FMA: bool> Simd for Ymm<FMA> {
     lanewise!(
-        _mm256_loadu_ps _mm256_storeu_ps, splat: _mm256_set1_ps _mm256_set1_pd,
+        __m256: ymm_reg "avx", _mm256_loadu_ps _mm256_storeu_ps, splat: _mm256_set1_ps _mm256_set1_pd,
         zip: _mm256_unpacklo_ps _mm256_unpacklo_pd _mm256_unpackhi_ps _mm256_unpackhi_pd,
         swap_pairs: _mm256_shuffle_ps::<0xb1>, _mm256_shuffle_pd::<0x5>,
         add: _mm256_add_ps _mm256_add_pd, mul: _mm256_mul_ps _mm256_mul_pd,
@@ -246,7 +245,7 @@ impl Zmm {
 
 impl Simd for Zmm {
     lanewise!(
-        _mm512_loadu_ps _mm512_storeu_ps, splat: _mm512_set1_ps _mm512_set1_pd,
+        __m512: zmm_reg "avx512f", _mm512_loadu_ps _mm512_storeu_ps, splat: _mm512_set1_ps _mm512_set1_pd,
         zip: _mm512_unpacklo_ps _mm512_unpacklo_pd _mm512_unpackhi_ps _mm512_unpackhi_pd,
         swap_pairs: _mm512_shuffle_ps::<0xb1>, _mm512_shuffle_pd::<0x55>,
         add: _mm512_add_ps _mm512_add_pd, mul: _mm512_mul_ps _mm512_mul_pd,
