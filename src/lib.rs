@@ -2,6 +2,9 @@
 //!
 //! Each module imports only from those listed after it.
 
+// Without LAPACK, its one kernel goes unused.
+#![cfg_attr(not(feature = "lapack"), allow(dead_code))]
+
 #[cfg(not(all(target_os = "linux", any(target_arch = "x86_64", target_arch = "aarch64"))))]
 compile_error!("keelblas runs on Linux, on x86-64 and aarch64");
 

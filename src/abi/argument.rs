@@ -71,7 +71,7 @@ pub enum Ints {
 }
 
 #[derive(Clone, Copy)]
-#[cfg_attr(not(feature = "lapack"), allow(dead_code))]
+
 pub struct IntsMut(pub Ints);
 
 impl Ints {

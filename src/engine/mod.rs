@@ -17,7 +17,7 @@ pub use operand::Operand;
 use crate::kernel::tuning::{DEEP, STACK_PACK};
 use crate::kernel::{Element, Kernels, Panels, Product, Update, active};
 use crate::runtime::scratch::Buffer;
-use crate::view::{Mat, MatMut, Region};
+use crate::view::{Mat, MatMut, Region, Vector, VectorMut};
 use plan::Plan;
 
 /// A product under way. `b` is transposed, so that both operands have k along their rows.
@@ -53,19 +53,7 @@ pub fn multiply<T: Element>(
     c: MatMut<T>,
     region: Region,
 ) {
-    multiply_with(active(), update, a, b, c, region);
-}
-
-#[inline(always)]
-pub fn multiply_with<T: Element>(
-    kernels: &Kernels<T>,
-    update: Update<T>,
-    a: Operand<T>,
-    b: Operand<T>,
-    c: MatMut<T>,
-    region: Region,
-) {
-    let (b, (m, n), k) = (b.t(), c.shape(), a.mat.cols());
+    let (kernels, b, (m, n), k) = (active(), b.t(), c.shape(), a.mat.cols());
     if m == 0 || n == 0 {
         return;
     }
@@ -82,20 +70,31 @@ pub fn multiply_with<T: Element>(
         if a.mat.rs() == 1 {
             return kernels.sweep(&product(Panels::in_place(a.mat)), c, region);
         }
-        if n == 1
-            && k >= kernels.tiles.lanes
-            && a.runs_along_k()
-            && b.runs_along_k()
-            && region == Region::ALL
-        {
-            return kernels.sweep_dots(&product(Panels::in_place(a.mat)), c, true);
-        }
-        // A few deep columns are better off in dot form.
+        // A few deep columns are better off in dot form. Shallow ones must round alike however
+        // many they are: LAPACK finds the same eigenvalues with and without their vectors.
         if (n >= 4 || k < 4 * DEEP) && (m + kernels.tiles.mr) * k * size_of::<T>() <= STACK_PACK {
             return small_transposed(kernels, a.mat, &product(Panels::in_place(a.mat)), c, region);
         }
     }
     general(&mut Problem { kernels, c, region, update, a, b });
+}
+
+/// y = alpha A x + beta y
+#[inline(always)]
+pub fn multiply_vector<T: Element>(
+    update: Update<T>,
+    a: Operand<T>,
+    x: Vector<T>,
+    y: VectorMut<T>,
+) {
+    let (kernels, (m, k)) = (active::<T>(), a.mat.shape());
+    let are_dots = a.runs_along_k() && x.inc() == 1 && k >= kernels.tiles.lanes;
+    if are_dots && plan::is_small(m, 1, k) && !update.alpha.is_zero() {
+        let (conj, a, b) =
+            ([a.conj, false], Panels::in_place(a.mat), Panels::in_place(x.as_column().t()));
+        return kernels.sweep_dots(&Product { a, b, conj, update }, y.as_column(), true);
+    }
+    multiply(update, a, Operand::plain(x.as_column()), y.as_column(), Region::ALL);
 }
 
 /// Gives a small A contiguous columns, on the stack.

@@ -64,7 +64,14 @@ fn share_out<T: Element>(
         );
     }
     let tile = if plan.form == Form::Dot { (4, tiles.dot_nr) } else { (tiles.mr, tiles.nr) };
-    let grid = Grid::new((m, n), tile, problem.region, crew.size(), cost);
+    let most_tasks = if plan.form == Form::Stream {
+        m.max(n) * size_of::<T>() / STREAM_TASK
+    } else {
+        usize::MAX
+    };
+    let affordable = most_tasks.min(cost / COMFORTABLE_TASK);
+    let per_row = if problem.a.runs_across_k() { REREAD_A.0 } else { REREAD_A.1 };
+    let grid = Grid::new((m, n), tile, problem.region, crew.size(), affordable, per_row);
     crew.run(grid.tasks(), &|index| {
         let (rows, cols) = grid.block(index);
         if !rows.is_empty() && !cols.is_empty() {

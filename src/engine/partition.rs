@@ -21,26 +21,27 @@ pub struct Grid {
 }
 
 impl Grid {
-    /// `cost` is in cycles, for the whole product.
+    /// Each thread gets a task, and more if the work affords `affordable` tasks in all.
+    /// `per_row` is the cost of reading a row of A, as in `REREAD_A`.
     pub fn new(
         shape: (usize, usize),
         tile: (usize, usize),
         region: Region,
         threads: usize,
-        cost: usize,
+        affordable: usize,
+        per_row: usize,
     ) -> Self {
         let (row_tiles, col_tiles) = (shape.0.div_ceil(tile.0), shape.1.div_ceil(tile.1));
-        let (per_row, per_col) = (knob(21, REREAD_COST.0), knob(22, REREAD_COST.1));
         let mut best = (usize::MAX, 1, 1);
-        for each in 1..=(cost / threads / knob(23, COMFORTABLE_TASK)).clamp(1, MOST_TASKS_EACH) {
+        for each in 1..=(affordable / threads).clamp(1, MOST_TASKS_EACH) {
             let tasks = threads * each;
             for down in 1..=tasks.min(row_tiles) {
                 let across = (tasks / down).min(col_tiles);
                 let rows = shape.0.min(row_tiles.div_ceil(down) * tile.0);
                 let cols = shape.1.min(col_tiles.div_ceil(across) * tile.1);
-                let task = rows * cols + rows * per_row + cols * per_col;
+                let task = rows * cols + rows * per_row + cols * REREAD_B;
                 // Cores differ, and start late: the last may lag by some share of a task.
-                let lag = task * threads.ilog2().min(4) as usize / knob(24, 8);
+                let lag = task * threads.ilog2().min(4) as usize / 8;
                 best = best.min((task * (down * across).div_ceil(threads) + lag, down, across));
             }
         }
@@ -113,7 +114,14 @@ mod tests {
         region: Region,
         threads: usize,
     ) -> Vec<usize> {
-        let grid = Grid::new(shape, tile, region, threads, shape.0 * shape.1 * k / 8);
+        let grid = Grid::new(
+            shape,
+            tile,
+            region,
+            threads,
+            shape.0 * shape.1 * k / 8 / COMFORTABLE_TASK,
+            REREAD_A.0,
+        );
         let mut covered: Vec<_> = (0..shape.1).map(|j| region.span(j, shape.0).start).collect();
         let mut area = |(rows, cols): (Range<usize>, Range<usize>)| {
             let mut area = 0;

@@ -127,19 +127,17 @@ macro_rules! set {
 
 // A tile needs a register for each sum, each vector of A and one element of B; without fused
 // multiply-add, one more for the product.
-#[cfg(not(any(quick, feature = "wide-portable")))]
+#[cfg(not(feature = "wide-portable"))]
 set!(portable: simd::Portable<1>, #[inline(never)], tile 2 x 4, dots 2);
 #[cfg(feature = "wide-portable")]
 set!(portable: simd::Portable<4>, #[inline(never)], tile 3 x 8, dots 4);
-#[cfg(quick)]
-use {avx2 as portable, avx2 as avx512, avx2 as avx, avx2 as sse2};
-#[cfg(all(target_arch = "x86_64", not(quick)))]
+#[cfg(target_arch = "x86_64")]
 set!(sse2: simd::Xmm, #[target_feature(enable = "sse2")], tile 2 x 4, dots 2);
-#[cfg(all(target_arch = "x86_64", not(quick)))]
+#[cfg(target_arch = "x86_64")]
 set!(avx: simd::Ymm<false>, #[target_feature(enable = "avx")], tile 2 x 4, dots 2);
 #[cfg(target_arch = "x86_64")]
 set!(avx2: simd::Ymm<true>, #[target_feature(enable = "avx2,fma")], tile 2 x 6, dots 3);
-#[cfg(all(target_arch = "x86_64", not(quick)))]
+#[cfg(target_arch = "x86_64")]
 set!(avx512: simd::Zmm, #[target_feature(enable = "avx512f,avx2,fma")], tile 3 x 8, dots 4);
 #[cfg(target_arch = "aarch64")]
 set!(neon: simd::Neon, #[target_feature(enable = "neon")], tile 3 x 8, dots 4);

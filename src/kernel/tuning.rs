@@ -4,19 +4,6 @@
 //! Those marked *Rounds* choose between algorithms that round differently, so only a problem's
 //! shape may meet them: never the thread count, the memory at hand or the cache sizes.
 
-pub fn knob(i: usize, default: usize) -> usize {
-    use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-    static K: [AtomicUsize; 32] = [const { AtomicUsize::new(usize::MAX) }; 32];
-    #[cold]
-    fn read(i: usize, default: usize) {
-        K[i].store(std::env::var(format!("K{i}")).map_or(default, |v| v.parse().unwrap()), Relaxed);
-    }
-    if K[i].load(Relaxed) == usize::MAX {
-        read(i, default);
-    }
-    K[i].load(Relaxed)
-}
-
 // The memory system
 
 pub const CACHE_LINE: usize = 64;
@@ -94,10 +81,15 @@ pub const COPY_BLOCK: usize = 64;
 
 // Sharing a product among threads
 
-/// Reading a row of A, and a column of B, costs as much as this many of its multiply-adds.
-pub const REREAD_COST: (usize, usize) = (12, 8);
+/// A task's reading a row of A costs as much as this many of its multiply-adds: if the tiles pack
+/// it on the way, and if it must be transposed first.
+pub const REREAD_A: (usize, usize) = (6, 16);
+/// The same for a column of B. It includes the price of cutting a column of C.
+pub const REREAD_B: usize = 12;
 /// Cycles that a task needs for its start-up to vanish, when there are several for each thread.
 pub const COMFORTABLE_TASK: usize = 200_000;
+/// The same for the piece of each column that a streaming task reads.
+pub const STREAM_TASK: usize = 8 << 10;
 /// More tasks than this for each thread even out nothing more.
 pub const MOST_TASKS_EACH: usize = 8;
 /// The most elements of C for which threads take slices of k instead of blocks of C.
@@ -118,13 +110,22 @@ pub const TRIANGLE_BLOCK: usize = 96;
 /// Recursion halves at multiples of this, which every tile's sides divide.
 pub const SPLIT_UNIT: usize = 48;
 
-#[cfg(feature = "lapack")]
-pub mod lapack {
-    /// Columns of a panel that LU eliminates one by one, each a pass over the rest.
-    pub const LU_PANEL: usize = 8;
-    /// The order up to which a whole matrix sits in L1, so that recursion only adds calls.
-    pub const LU_SMALL: usize = 32;
-    pub const CHOLESKY_BLOCK: usize = 32;
-    /// The order up to which trtri and lauum have too little work for level 3.
-    pub const INVERSE_BLOCK: usize = 8;
+/// Where to halve a matrix of order `n`, so that the first half is a whole number of tiles.
+pub fn split(n: usize) -> usize {
+    let unit = if n > SPLIT_UNIT + SPLIT_UNIT / 2 {
+        SPLIT_UNIT
+    } else if n > 8 {
+        8
+    } else {
+        1
+    };
+    ((n + unit) / (2 * unit)).max(1) * unit
 }
+
+/// Columns of a panel that LU eliminates one by one, each a pass over the rest.
+pub const LU_PANEL: usize = 8;
+/// The orders up to which a whole matrix sits in L1, so that recursion only adds calls.
+pub const LU_SMALL: usize = 32;
+pub const CHOLESKY_BLOCK: usize = 32;
+/// The order up to which trtri and lauum have too little work for level 3.
+pub const INVERSE_BLOCK: usize = 8;

@@ -1,6 +1,6 @@
 //! Cholesky factorisation.
 
-use crate::kernel::tuning::lapack::CHOLESKY_BLOCK;
+use crate::kernel::tuning::{CHOLESKY_BLOCK, split};
 use crate::kernel::{Element, Triangular, Update, active};
 use crate::runtime::scratch::Buffer;
 use crate::scalar::Real;
@@ -18,7 +18,7 @@ fn halve<T: Element>(a: MatMut<T>) -> Result<(), usize> {
     if a.rows() <= CHOLESKY_BLOCK {
         return if a.is_column_major() { by_columns(a) } else { through_copy(a) };
     }
-    let at = level3::split(a.rows());
+    let at = split(a.rows());
     let [a11, _, a21, a22] = a.quadrants(at);
     halve(a11)?;
     // A21 = A21 inverse(L11*), and A22 -= A21 A21*

@@ -1,7 +1,7 @@
 //! The two halves of inverting from a factor: a triangle's inverse, and its product with its
 //! own adjoint. An upper triangle is the transpose of a lower one.
 
-use crate::kernel::tuning::lapack::INVERSE_BLOCK;
+use crate::kernel::tuning::{INVERSE_BLOCK, split};
 use crate::kernel::{Element, Triangular, Update};
 use crate::level3;
 use crate::view::{Diag, Mat, MatMut, Op, Side, Symmetry, Uplo};
@@ -21,7 +21,7 @@ fn invert<T: Element>(diag: Diag, a: MatMut<T>) {
     let n = a.rows();
     if n > INVERSE_BLOCK {
         // A21 = -inverse(A22) A21 inverse(A11)
-        let [a11, _, a21, a22] = a.quadrants(level3::split(n));
+        let [a11, _, a21, a22] = a.quadrants(split(n));
         let how = Triangular { solve: true, uplo: Uplo::Lower, op: Op::NONE, diag };
         invert(diag, a22);
         level3::triangular(
@@ -52,7 +52,7 @@ pub fn lauum<T: Element>(uplo: Uplo, a: MatMut<T>) {
     let (a, n) = (a.t_if(uplo == Uplo::Upper), a.rows());
     if n > INVERSE_BLOCK {
         // A11 = L11* L11 + L21* L21, and A21 = L22* L21
-        let [a11, _, a21, a22] = a.quadrants(level3::split(n));
+        let [a11, _, a21, a22] = a.quadrants(split(n));
         lauum(Uplo::Lower, a11);
         let add = Update { alpha: T::one(), beta: T::one() };
         level3::rank_update(add, a21.read(), None, true, a11, (Uplo::Lower, Symmetry::Hermitian));

@@ -1,7 +1,7 @@
 //! LU factorisation with partial pivoting, and solving with its factors.
 
 use crate::engine::{self, Operand};
-use crate::kernel::tuning::lapack::{LU_PANEL, LU_SMALL};
+use crate::kernel::tuning::{LU_PANEL, LU_SMALL, split};
 use crate::kernel::{Element, Triangular, Update, active};
 use crate::runtime::crew;
 use crate::view::{Diag, Mat, MatMut, Op, Region, Side, Uplo, Vector, VectorMut, blocks, share};
@@ -65,7 +65,7 @@ fn halve<T: Element, P: Pivot>(
     if steps <= LU_PANEL || m.max(n) <= LU_SMALL {
         return by_columns(a, top, pivots);
     }
-    let at = level3::split(steps);
+    let at = split(steps);
     let [a11, a12, a21, a22] = a.quadrants(at);
     let (early, late) = (pivots.slice(0..at), pivots.slice(at..steps));
     let first = halve(a.col_block(0..at), top, early);

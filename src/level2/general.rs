@@ -10,13 +10,7 @@ use crate::view::{Band, Mat, Op, Region, Vector, VectorMut, blocks, share};
 /// y = alpha op(A) x + beta y: a product with one column.
 #[inline(always)]
 pub fn gemv<T: Element>(update: Update<T>, a: Mat<T>, op: Op, x: Vector<T>, y: VectorMut<T>) {
-    engine::multiply(
-        update,
-        Operand::new(a, op),
-        Operand::plain(x.as_column()),
-        y.as_column(),
-        Region::ALL,
-    );
+    engine::multiply_vector(update, Operand::new(a, op), x, y);
 }
 
 /// The same for any storage.

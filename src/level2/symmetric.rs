@@ -94,8 +94,8 @@ pub fn symv<T: Element>(
     let parts = 1 << (n / 512).clamp(4, 64).ilog2();
     let (part, mut crew) = (|i: usize| share(n, 16, parts, i), crew::hire(cost));
     // Rounds 0 and 1 together are the diagonal blocks of twice the size.
- crew.run(parts / 2, &|i| symv.on_diagonal(part(2 * i).start..part(2 * i + 1).end));
- for round in 2..parts {
+    crew.run(parts / 2, &|i| symv.on_diagonal(part(2 * i).start..part(2 * i + 1).end));
+    for round in 2..parts {
         // Of each pair, the lower has this bit clear.
         let bit = 1 << round.ilog2();
         crew.run(parts / 2, &|task| {

@@ -9,4 +9,4 @@ mod triangular;
 pub use batch::batch;
 pub use matcopy::{imatcopy, omatcopy};
 pub use symmetric::{rank_update, symm};
-pub use triangular::{split, triangular};
+pub use triangular::triangular;

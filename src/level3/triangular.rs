@@ -30,18 +30,6 @@ pub fn triangular<T: Element>(how: Triangular, side: Side, alpha: T, a: Mat<T>, 
     halve(Triangular { uplo, op: Op { trans: false, ..how.op }, ..how }, alpha, t, x);
 }
 
-/// Where to halve a matrix of order `n`, so that the first half is a whole number of tiles.
-pub fn split(n: usize) -> usize {
-    let unit = if n > SPLIT_UNIT + SPLIT_UNIT / 2 {
-        SPLIT_UNIT
-    } else if n > 8 {
-        8
-    } else {
-        1
-    };
-    ((n + unit) / (2 * unit)).max(1) * unit
-}
-
 fn halve<T: Element>(how: Triangular, alpha: T, t: Mat<T>, x: MatMut<T>) {
     let n = t.rows();
     if n <= TRIANGLE_BLOCK {
