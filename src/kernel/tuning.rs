@@ -101,6 +101,8 @@ pub const SLICE_SUMS: usize = 2 << 20;
 
 /// A reduction's fixed pieces: each long enough to hide its sum across lanes.
 pub const REDUCTION_PIECE: usize = 64 << 10;
+/// Elements that i?amax compares faster than its kernel could find the largest and then its place.
+pub const SHORT_SEARCH: usize = 8;
 /// Diagonals up to which a band is too narrow for vectors down its columns.
 pub const NARROW_BAND: usize = 9;
 /// The order up to which trmv and trsv stay in one kernel: too small for threads to help.

@@ -100,7 +100,7 @@ fn by_columns<T: Element, P: Pivot>(
         let (pivot, below) = (a.get(row, j), a.col(j).slice(j + 1..m));
         if pivot.is_zero() {
             outcome = outcome.and(Err(top + j + 1));
-        } else {
+        } else if j + 1 < m {
             if row != j {
                 kernels.swap(a.t().col(j), a.t().col(row));
             }
@@ -109,11 +109,10 @@ fn by_columns<T: Element, P: Pivot>(
                 None => (0..below.len()).for_each(|i| below.set(i, below.get(i).over(pivot))),
             }
         }
-        kernels.eliminate(
-            a.block(j + 1..m, j + 1..n),
-            below.read(),
-            a.t().col(j).slice(j + 1..n).read(),
-        );
+        let (rest, u) = (a.block(j + 1..m, j + 1..n), a.t().col(j).slice(j + 1..n));
+        if !rest.is_empty() {
+            kernels.eliminate(rest, below.read(), u.read());
+        }
     }
     outcome
 }

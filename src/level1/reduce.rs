@@ -1,6 +1,6 @@
 //! Operations that reduce vectors to a number.
 
-use crate::kernel::tuning::{BYTES_PER_CYCLE, REDUCTION_PIECE};
+use crate::kernel::tuning::{BYTES_PER_CYCLE, REDUCTION_PIECE, SHORT_SEARCH};
 use crate::kernel::{Element, active};
 use crate::runtime::crew;
 use crate::scalar::Real;
@@ -94,7 +94,11 @@ pub fn nrm2<T: Element>(x: Vector<T>) -> T::Real {
 /// The first element of the largest |re| + |im|. As in Netlib, NaN wins only if it comes first.
 #[inline(always)]
 pub fn amax<T: Element>(x: Vector<T>) -> usize {
-    if x.len() == 1 || x.get(0).abs1().is_nan() {
+    if x.len() <= SHORT_SEARCH {
+        return (1..x.len())
+            .fold(0, |best, i| if x.get(i).abs1() > x.get(best).abs1() { i } else { best });
+    }
+    if x.get(0).abs1().is_nan() {
         return 0;
     }
     let piece = move |at: Range<usize>| {

@@ -6,8 +6,9 @@ use super::{fork, fpenv, os, threads};
 use core::cell::UnsafeCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-/// The least work, in cycles, that repays handing it to a worker that is awake.
-pub const LEAST_SHARE: usize = 9_000;
+/// The least work, in cycles, that repays handing it to a worker that is awake: its operands
+/// must cross to another core, which may share no cache with this one.
+pub const LEAST_SHARE: usize = 15_000;
 /// The least work, in cycles, that repays waking workers for one call. A wake-up costs the caller
 /// several microseconds, and the worker arrives tens later with cold caches.
 const WORTH_WAKING: usize = 1_000_000;
