@@ -21,7 +21,7 @@ def main() -> int:
     parser.add_argument("library", type=Path)
     parser.add_argument("-n", "--sizes", type=int, nargs="+", default=[4, 32, 256, 2000])
     parser.add_argument("-t", "--threads", type=int, nargs="+", default=[1, 2])
-    parser.add_argument("-r", "--rounds", type=int, default=7)
+    parser.add_argument("-r", "--rounds", type=int, default=15)
     parser.add_argument("--save", type=Path, help="also write the times here, tab-separated")
     options = parser.parse_args()
 
