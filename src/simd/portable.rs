@@ -1,6 +1,6 @@
 //! Registers in plain Rust: the fallback, and the definition that the others are tested against.
 
-use super::{BLOCK, Simd};
+use super::{BLOCK, Simd, unpaired};
 use crate::scalar::Real;
 
 #[derive(Clone, Copy)]
@@ -104,7 +104,8 @@ impl<const BLOCKS: usize> Simd for Portable<BLOCKS> {
 
     #[inline(always)]
     unsafe fn mul<R: Real>(self, other: Self) -> Self {
-        self.map(other, |x: R, y| x * y)
+        // One block vectorises whole. Several are cut up at the compiler's whim.
+        self.map(other, |x: R, y| if BLOCKS > 1 { unpaired(x * y) } else { x * y })
     }
 
     #[inline(always)]
