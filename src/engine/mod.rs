@@ -14,7 +14,7 @@ mod task;
 
 pub use operand::Operand;
 
-use crate::kernel::tuning::{DEEP, STACK_PACK};
+use crate::kernel::tuning::{SMALL_DOTS, STACK_PACK};
 use crate::kernel::{Element, Kernels, Panels, Product, Update, active};
 use crate::runtime::scratch::Buffer;
 use crate::view::{Mat, MatMut, Region, Vector, VectorMut};
@@ -70,9 +70,8 @@ pub fn multiply<T: Element>(
         if a.mat.rs() == 1 {
             return kernels.sweep(&product(Panels::in_place(a.mat)), c, region);
         }
-        // A few deep columns are better off in dot form. Shallow ones must round alike however
-        // many they are: LAPACK finds the same eigenvalues with and without their vectors.
-        if (n >= 4 || k < 4 * DEEP) && (m + kernels.tiles.mr) * k * size_of::<T>() <= STACK_PACK {
+        let dots_pay = n < SMALL_DOTS.0 && k >= SMALL_DOTS.1;
+        if !dots_pay && (m + kernels.tiles.mr) * k * size_of::<T>() <= STACK_PACK {
             return small_transposed(kernels, a.mat, &product(Panels::in_place(a.mat)), c, region);
         }
     }

@@ -6,7 +6,7 @@ use super::plan::{Form, Plan};
 use super::serial;
 use super::task::Task;
 use crate::kernel::tuning::*;
-use crate::kernel::{Element, Update};
+use crate::kernel::{DOT_ROWS, Element, Update};
 use crate::runtime::crew::{self, Crew};
 use crate::runtime::scratch;
 use crate::view::{MatMut, Region, VectorMut, blocks, share};
@@ -63,7 +63,7 @@ fn share_out<T: Element>(
             room.slice(0..SLICE_SUMS / size_of::<T>()),
         );
     }
-    let tile = if plan.form == Form::Dot { (4, tiles.dot_nr) } else { (tiles.mr, tiles.nr) };
+    let tile = if plan.form == Form::Dot { (DOT_ROWS, tiles.dot_nr) } else { (tiles.mr, tiles.nr) };
     let most_tasks = if plan.form == Form::Stream {
         m.max(n) * size_of::<T>() / STREAM_TASK
     } else {

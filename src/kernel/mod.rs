@@ -23,6 +23,7 @@ mod tile;
 mod triangle;
 pub mod tuning;
 
+pub use dots::ROWS as DOT_ROWS;
 pub use elementwise::Update;
 pub use sets::{Element, active};
 pub use substitution::Triangular;

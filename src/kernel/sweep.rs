@@ -293,7 +293,7 @@ impl<T: Scalar> Kernels<T> {
         assert!(
             a.step == 1 && b.step == 1 && a.depth >= tiles.lanes && a.width.or(b.width).is_none()
         );
-        let mut job = product.job(c, dots::ROWS as isize * a.pitch);
+        let mut job = product.job(c, 0);
         // With several strips, a few rows of A stay in L1 for them all.
         let height = if c.cols() <= tiles.dot_nr { usize::MAX } else { dots::ROWS };
         for rows in blocks(0..c.rows(), height) {

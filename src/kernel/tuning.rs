@@ -39,6 +39,10 @@ pub const KC: usize = 256;
 pub const SLIM: usize = 128;
 /// How many times its slim side k must be, to repay a sum across lanes or a transposed copy of C.
 pub const DEEP: usize = 8;
+/// A small product with a transposed A is better off in dot form if it has fewer columns than the
+/// first, and at least the second's steps of k. Shallower ones must round alike however many columns
+/// they have: LAPACK compares eigenvalues found with and without their vectors.
+pub const SMALL_DOTS: (usize, usize) = (4, 32);
 /// A slice in dot form: the tile's four rows of A stay in L1 for every column.
 pub const DOT_SLICE: usize = 4 << 10;
 /// The same with a single column, when only that column needs to stay.
