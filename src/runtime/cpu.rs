@@ -47,10 +47,9 @@ impl Arch {
     }
 }
 
-const REASONS: [&CStr; 3] = [
+const REASONS: [&CStr; 2] = [
     c"KEELBLAS_ARCH asks for them",
     c"the fastest that this processor and its operating system support",
-    c"the fastest default here; this processor can also run KEELBLAS_ARCH=avx512",
 ];
 
 fn choose() -> (Arch, usize) {
@@ -59,11 +58,7 @@ fn choose() -> (Arch, usize) {
     let named = |text: &str| {
         Arch::ALL.into_iter().find(|arch| arch.name().to_str().is_ok_and(|name| spells(text, name)))
     };
-    // The AVX-512 kernels stay opt-in until the tests have run them on real hardware.
-    let best = Arch::ALL
-        .into_iter()
-        .rfind(|&arch| arch != Arch::Avx512 && arch.is_available())
-        .unwrap_or(Arch::Portable);
+    let best = Arch::ALL.into_iter().rfind(|&arch| arch.is_available()).unwrap_or(Arch::Portable);
     match ARCH.get(named) {
         Some(arch) if arch.is_available() => return (arch, 0),
         Some(_) => ARCH.complain(format_args!(
@@ -72,7 +67,7 @@ fn choose() -> (Arch, usize) {
         )),
         None => {}
     }
-    (best, 1 + usize::from(Arch::Avx512.is_available()))
+    (best, 1)
 }
 
 /// The kernels in force, and why.
