@@ -17,7 +17,7 @@ CROSS_LIBRARY := $(CROSS_RELEASE)/libkeelblas.so
 
 # What users install. The workspace's other members test and measure it.
 PRODUCTS := $(addprefix -p ,$(shell sed -sn '0,/^name = "\(.*\)"/s//\1/p' \
-                                    Cargo.toml cli/Cargo.toml crash/Cargo.toml))
+                                    Cargo.toml crates/cli/Cargo.toml crates/crash/Cargo.toml))
 
 .PHONY: all cross test test-rust lint lint-rust lint-python lint-shell clean
 
@@ -30,7 +30,7 @@ cross:
 	scripts/cross-cargo build --release --target $(CROSS_TARGET) $(PRODUCTS)
 	ln -sf libkeelblas.so $(CROSS_LIBRARY).0
 
-include $(wildcard */targets.mk)
+include $(wildcard */targets.mk crates/*/targets.mk)
 
 test: test-rust test-conformance test-abi test-stress test-stress-more
 

@@ -1,4 +1,4 @@
-//! Outcomes as aligned text for people, and as tab-separated values for bench/report.py.
+//! Outcomes as aligned text for people, and as tab-separated values for crates/bench/report.py.
 
 use std::iter;
 

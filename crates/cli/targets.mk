@@ -4,7 +4,7 @@
 .PHONY: test-command check-command
 
 COMMAND_TESTS = "$$(scripts/venv pytest pytest==8.3.5)/bin/python" -m pytest -q -rs \
-                -p no:cacheprovider cli/tests
+                -p no:cacheprovider crates/cli/tests
 
 test: test-command
 

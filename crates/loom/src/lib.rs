@@ -2,9 +2,9 @@
 #![cfg(test)]
 #![allow(dead_code)]
 
-#[path = "../../src/runtime/claims.rs"]
+#[path = "../../../src/runtime/claims.rs"]
 mod claims;
-#[path = "../../src/runtime/team.rs"]
+#[path = "../../../src/runtime/team.rs"]
 mod team;
 
 mod sync {

@@ -9,7 +9,7 @@ use keelblas_bench::{Contender, Error, Race};
 pub struct Field {
     /// The library under test
     library: PathBuf,
-    /// The libraries to compare with; bench/peers installs and lists the usual ones
+    /// The libraries to compare with; crates/bench/peers installs and lists the usual ones
     #[arg(env = "RACE_PEERS", value_delimiter = ':', required = true)]
     peers: Vec<PathBuf>,
     #[arg(short, long, default_value_t = 1)]

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 TESTS = Path(__file__).resolve().parent
-ROOT = TESTS.parent.parent
+ROOT = TESTS.parents[2]
 NATIVE_BUILD = Path(os.environ.get("NATIVE_BUILD", ROOT / "target/release")).resolve()
 CROSS_BUILD = Path(
     os.environ.get("CROSS_BUILD", ROOT / "target/aarch64-unknown-linux-gnu/release")

@@ -7,8 +7,8 @@ BENCH_LIBRARY ?= $(LIBRARY)
 BENCH_RESULTS ?= target/bench
 BENCH_PLOT ?= docs/performance.svg
 RACE := $(RELEASE)/race
-RACE_PEERS ?= $$(bench/peers)
-RACE_OPENBLAS ?= $$(bench/peers openblas)
+RACE_PEERS ?= $$(crates/bench/peers)
+RACE_OPENBLAS ?= $$(crates/bench/peers openblas)
 
 # $(call race,RESULT,ARGUMENTS)
 race = $(RACE) $(2) --save $(BENCH_RESULTS)/$(1).tsv
@@ -17,7 +17,7 @@ bench_python = "$$(scripts/venv bench numpy scipy matplotlib)/bin/python"
 .PHONY: demo bench bench-tools bench-report $(BENCH_PARTS:%=bench-%)
 
 demo: all
-	@"$$(scripts/venv demo numpy)/bin/python" bench/demo.py $(LIBRARY)
+	@"$$(scripts/venv demo numpy)/bin/python" crates/bench/demo.py $(LIBRARY)
 
 # One at a time even under -j, since two parts would time each other.
 bench:
@@ -59,9 +59,9 @@ bench-curve:
 	$(call race,curve,run curve $(BENCH_LIBRARY) "$(RACE_PEERS)")
 
 bench-linalg:
-	$(bench_python) bench/linalg.py $(BENCH_LIBRARY) --save $(BENCH_RESULTS)/linalg.tsv
+	$(bench_python) crates/bench/linalg.py $(BENCH_LIBRARY) --save $(BENCH_RESULTS)/linalg.tsv
 
 bench-report:
 	mkdir -p $(BENCH_RESULTS) $(dir $(BENCH_PLOT))
-	$(bench_python) bench/report.py $(BENCH_RESULTS) --plot $(BENCH_PLOT) >$(BENCH_RESULTS)/tables.md
+	$(bench_python) crates/bench/report.py $(BENCH_RESULTS) --plot $(BENCH_PLOT) >$(BENCH_RESULTS)/tables.md
 	@echo "The tables are in $(BENCH_RESULTS)/tables.md"
