@@ -4,4 +4,4 @@ source .ci/lib.sh
 install_cross_tools
 apt_install libblas-test libblas3 valgrind
 make_two test-wheels-suite cross test-processors test-wheels test-valgrind test-netlib \
-    test-disassembly test-loom
+    test-disassembly test-loom test-core-valgrind

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-KERNEL_SET = re.compile(r"keelblas::kernel::sets::(\w+)::")
+KERNEL_SET = re.compile(r"keelblas_core::kernel::sets::(\w+)::")
 FUNCTION = re.compile(r"[0-9a-f]+ <(.*)>:$")
 INSTRUCTION = re.compile(r" +([0-9a-f]+):\t(.*)")
 TARGET = re.compile(r"\b([0-9a-f]+) <.*>$")

@@ -51,7 +51,7 @@ def plant(library, folder, code):
     """Assembles a function for each (kernel set, text), and reads them back."""
     source = ".arch armv8.4-a+fp16\n" if library.arch == "aarch64" else ""
     for i, (kernels, text) in enumerate(code):
-        name = f"keelblas::kernel::sets::{kernels}::packed_tile{i}" if kernels else f"plain{i}"
+        name = f"keelblas_core::kernel::sets::{kernels}::packed_tile{i}" if kernels else f"plain{i}"
         source += f'"{name}": {text}; ret\n'
     planted = folder / "planted.o"
     subprocess.run([library.tool("as"), "-o", planted, "-"], input=source, text=True, check=True)

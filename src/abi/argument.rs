@@ -1,9 +1,9 @@
 //! How each kind of argument and result crosses the Fortran and the C interface.
 
-use crate::scalar::{Complex, Scalar};
-use crate::view::{Diag, Op, Side, Uplo};
 use core::ffi::{c_char, c_int};
 use core::marker::PhantomData;
+use keelblas_core::scalar::{Complex, Scalar};
+use keelblas_core::view::{Diag, Op, Side, Uplo};
 
 pub type C32 = Complex<f32>;
 pub type C64 = Complex<f64>;
@@ -71,8 +71,19 @@ pub enum Ints {
 }
 
 #[derive(Clone, Copy)]
-
+#[cfg_attr(not(feature = "lapack"), allow(dead_code))]
 pub struct IntsMut(pub Ints);
+
+#[cfg(feature = "lapack")]
+impl IntsMut {
+    #[inline(always)]
+    pub unsafe fn set(self, i: usize, value: isize) {
+        match self.0 {
+            Ints::Narrow(p) => p.add(i).cast_mut().write(value as i32),
+            Ints::Wide(p) => p.add(i).cast_mut().write(value as i64),
+        }
+    }
+}
 
 impl Ints {
     #[inline(always)]
@@ -154,26 +165,33 @@ impl Choice for AnyOp {
 pub trait Outcome: Default {
     type Fortran<I>;
     type C;
+    /// What a call gives if it panics.
+    fn failed() -> Self;
     fn to_fortran<I: Int>(self) -> Self::Fortran<I>;
     fn to_c(self) -> Self::C;
 }
 
 macro_rules! unchanged {
-    ($($type:ty),*) => {$(
+    ($($type:ty => $failed:expr),*) => {$(
         impl Outcome for $type {
             type Fortran<I> = Self;
             type C = Self;
+            fn failed() -> Self { $failed }
             fn to_fortran<I: Int>(self) -> Self { self }
             fn to_c(self) -> Self { self }
         }
     )*};
 }
-unchanged!((), f32, f64, C32, C64);
+unchanged!(() => (), f32 => f32::NAN, f64 => f64::NAN, C32 => C32::all_nan(), C64 => C64::all_nan());
 
 /// An index, or none. Fortran counts from one and C from zero, and both say 0 for none.
 impl Outcome for Option<usize> {
     type Fortran<I> = I;
     type C = usize;
+
+    fn failed() -> Self {
+        None
+    }
 
     fn to_fortran<I: Int>(self) -> I {
         I::cut(self.map_or(0, |index| index + 1))

@@ -2,7 +2,7 @@
 //!
 //! Each check takes the argument's position in the Fortran call, which is what `xerbla_` is told.
 
-use crate::view::{Band, Mat, Region, Uplo, Vector};
+use keelblas_core::view::{Band, Mat, Region, Uplo, Vector};
 
 /// A value, or the position of the first bad argument.
 pub type Checked<T = ()> = Result<T, u8>;
@@ -29,18 +29,18 @@ fn leading(ld: isize, rows: usize, position: u8) -> Checked<isize> {
 }
 
 #[inline(always)]
-pub unsafe fn matrix<'a, T: Copy, A: Copy>(
+pub unsafe fn matrix<'a, T: Copy, A>(
     a: *const T,
     (rows, cols): (usize, usize),
     ld: isize,
     position: u8,
 ) -> Checked<Mat<'a, T, A>> {
-    Ok(Mat::new(a, rows, cols, 1, leading(ld, rows, position)?))
+    Ok(Mat::from_raw(a, rows, cols, 1, leading(ld, rows, position)?))
 }
 
 /// `shape` is rows, columns, subdiagonals and superdiagonals.
 #[inline(always)]
-pub unsafe fn band<'a, T: Copy, A: Copy>(
+pub unsafe fn band<'a, T: Copy, A>(
     a: *const T,
     shape: [usize; 4],
     ld: isize,
@@ -49,24 +49,20 @@ pub unsafe fn band<'a, T: Copy, A: Copy>(
     Ok(Band::banded(a, leading(ld, shape[2] + shape[3] + 1, position)? as usize, shape))
 }
 
-/// A vector of level 1, where any increment is legal. A negative one starts from the far end.
+/// Where a vector's first element is, and its increment. A negative one starts from the far end.
 #[inline(always)]
-pub unsafe fn any_vector<'a, T: Copy, A: Copy>(
-    x: *const T,
-    n: usize,
-    inc: isize,
-) -> Vector<'a, T, A> {
-    Vector::new(if inc < 0 { x.wrapping_offset((1 - n as isize) * inc) } else { x }, n, inc)
+pub fn first_element<T>(x: *const T, n: usize, inc: isize) -> (*const T, isize) {
+    (if inc < 0 { x.wrapping_offset((1 - n as isize) * inc) } else { x }, inc)
 }
 
 #[inline(always)]
-pub unsafe fn vector<'a, T: Copy, A: Copy>(
+pub unsafe fn vector<'a, T: Copy, A>(
     x: *const T,
     n: usize,
     inc: isize,
     position: u8,
 ) -> Checked<Vector<'a, T, A>> {
-    if inc == 0 { Err(position) } else { Ok(any_vector(x, n, inc)) }
+    if inc == 0 { Err(position) } else { Ok(Vector::from_raw(first_element(x, n, inc).0, n, inc)) }
 }
 
 /// How a routine of level 2 is given one triangle of a matrix.
@@ -90,7 +86,7 @@ impl Storage {
 
     /// `positions` are those of n, which k follows, and of the array if it were packed.
     #[inline(always)]
-    pub unsafe fn triangle<'a, T: Copy, A: Copy>(
+    pub unsafe fn triangle<'a, T: Copy, A>(
         self,
         a: *const T,
         n: usize,

@@ -1,6 +1,6 @@
 //! keelblas.h, and the thread controls that BLAS switchers look up.
 
-use crate::runtime::{cpu, neighbours, threads, trace};
+use crate::host::{cpu, neighbours, threads, trace};
 use core::ffi::{c_char, c_int};
 
 /// The version, such as "0.1.0".

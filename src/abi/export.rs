@@ -1,33 +1,56 @@
 //! One definition of a routine yields every name that it goes by.
 
+use super::argument::Outcome;
 use super::check::Checked;
 use super::xerbla;
-use crate::runtime::trace;
+use crate::executor::Workers;
+use crate::host::scratch::Mappings;
+use crate::host::{cpu, os, trace};
+use keelblas_core::Context;
+use keelblas_core::kernel::KernelSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-/// Runs a routine's body. A bad argument is reported last, with nothing held, since the host's
-/// handler may never return.
+/// Runs a routine in its context. A bad argument is reported last, with nothing held, since the
+/// host's handler may never return.
 #[inline(always)]
-pub fn guarded<R: Default>(name: &str, body: impl FnOnce() -> Checked<R>) -> R {
-    match catch_unwind(AssertUnwindSafe(body)) {
-        Ok(Ok(result)) => return result,
-        Ok(Err(position)) => xerbla::report(name, position),
-        // A panic is our bug, and has been printed. The host lives on.
-        Err(_) => {}
+pub fn guarded<R: Outcome>(
+    name: &str,
+    kernels: &KernelSet,
+    routine: impl FnOnce(Context) -> Checked<R>,
+) -> R {
+    let cx = Context { kernels, executor: &Workers, scratch: &Mappings };
+    let outcome = catch_unwind(AssertUnwindSafe(
+        #[inline(always)]
+        || routine(cx),
+    ));
+    match outcome {
+        Ok(Ok(result)) => result,
+        Ok(Err(position)) => {
+            xerbla::report(name, position);
+            R::default()
+        }
+        Err(_) => {
+            report_panic(name);
+            R::failed()
+        }
     }
-    R::default()
+}
+
+#[cold]
+fn report_panic(name: &str) {
+    os::say(format_args!("keelblas: {name} failed from a bug in keelblas, so its results are NaN"));
 }
 
 /// The same for the first call, and for every call while tracing.
 #[cold]
-pub fn traced<R: Default>(
+pub fn traced<R: Outcome>(
     name: &str,
     integers: &[(&str, Option<isize>)],
-    body: &dyn Fn() -> Checked<R>,
+    routine: &dyn Fn(Context) -> Checked<R>,
 ) -> R {
-    guarded(name, || {
+    guarded(name, cpu::kernels(), |cx| {
         let mut outcome = Ok(R::default());
-        trace::record(name, integers, &mut || outcome = body());
+        trace::record(name, integers, &mut || outcome = routine(cx));
         outcome
     })
 }
@@ -40,7 +63,7 @@ pub fn traced<R: Default>(
 /// ```
 /// The interfaces are `both`, `fortran`, `cblas`, or `complex_function` for a Fortran function
 /// whose result compilers disagree about. `@row_major` adds CBLAS's leading layout argument.
-/// Arguments are [`Argument`](super::argument::Argument)s, and the body gives a `Checked` result.
+/// Arguments are [`Argument`](super::argument::Argument)s, and the body gives `Checked` work.
 macro_rules! routines {
     ($(#[doc = $doc:literal] $interfaces:ident $names:tt fn $body:ident $arguments:tt $(-> $result:ty)? $block:block)*) => {
         $(routines!(@define $interfaces $names $body $arguments ($($result)?) $block);)*
@@ -55,7 +78,8 @@ macro_rules! routines {
         routines!(@body $body $arguments $result $block);
         $(const _: () = {
             type T = $scalar;
-            routines!(@$interfaces $name $body $arguments $result);
+            routines!(@call $name $body $arguments $result);
+            routines!(@$interfaces $name $arguments $result);
         };)*
     };
 
@@ -67,23 +91,23 @@ macro_rules! routines {
             use super::*;
 
             #[inline(always)]
-            unsafe fn checked<T: Element>($($row_major: Option<Layout>,)? $($arg: $type),*) -> Checked<routines!(@result $result)> {
+            pub unsafe fn checked<T: Element>($($row_major: Option<Layout>,)? $($arg: $type),*) -> Checked<impl Work<routines!(@result $result)>> {
                 $(let $row_major = given($row_major, 0)? == Layout::RowMajor;)?
                 $block
             }
+        }
+    };
 
-            #[inline(always)]
-            pub unsafe fn call<T>(name: &str, $($row_major: Option<Layout>,)? $($arg: $type),*) -> routines!(@result $result)
-            where
-                T: Element,
-                $($type: Argument,)*
-            {
-                if $crate::runtime::trace::is_quiet() {
-                    $crate::abi::export::guarded(name, #[inline(always)] move || checked::<T>($($row_major,)? $($arg),*))
-                } else {
-                    let integers = [$((stringify!($arg), $arg.integer())),*];
-                    $crate::abi::export::traced(name, &integers, &move || checked::<T>($($row_major,)? $($arg),*))
-                }
+    // What all the spellings of one name share.
+    (@call $name:ident $body:ident ($(@$row_major:ident,)? $($arg:ident: $type:ty),*) $result:tt) => {
+        #[inline(never)]
+        unsafe fn call($($row_major: Option<Layout>,)? $($arg: $type),*) -> routines!(@result $result) {
+            use $crate::abi::export::{guarded, traced};
+            if let Some(kernels) = $crate::host::trace::quiet_kernels() {
+                guarded(stringify!($name), kernels, #[inline(always)] move |cx| Ok($body::checked::<T>($($row_major,)? $($arg),*)?.perform(cx)))
+            } else {
+                let integers = [$((stringify!($arg), $arg.integer())),*];
+                traced(stringify!($name), &integers, &move |cx| Ok($body::checked::<T>($($row_major,)? $($arg),*)?.perform(cx)))
             }
         }
     };
@@ -106,11 +130,11 @@ macro_rules! routines {
         $crate::abi::result_pointer::either_convention!($name, fortran::<i32>);
     };
 
-    (@fortran_names [$($plain:tt)?] $name:ident $body:ident ($(@$row_major:ident,)? $($arg:ident: $type:ty),*) $result:tt) => {
+    (@fortran_names [$($plain:tt)?] $name:ident ($(@$row_major:ident,)? $($arg:ident: $type:ty),*) $result:tt) => {
         #[inline(never)]
         unsafe extern "C-unwind" fn fortran<I: Int>($($arg: <$type as Argument>::Fortran<I>),*) -> <routines!(@result $result) as Outcome>::Fortran<I> {
             $(let $row_major = Some(Layout::ColMajor);)?
-            $body::call::<T>(stringify!($name), $($row_major,)? $(<$type>::from_fortran::<I>($arg)),*).to_fortran::<I>()
+            call($($row_major,)? $(<$type>::from_fortran::<I>($arg)),*).to_fortran::<I>()
         }
         routines!(
             @spell [$($plain)? ("scipy_" "_" i32) ("" "_64_" i64) ("scipy_" "_64_" i64)]
@@ -118,10 +142,10 @@ macro_rules! routines {
         );
     };
 
-    (@cblas $name:ident $body:ident ($(@$row_major:ident,)? $($arg:ident: $type:ty),*) $result:tt) => {
+    (@cblas $name:ident ($(@$row_major:ident,)? $($arg:ident: $type:ty),*) $result:tt) => {
         #[inline(never)]
         unsafe extern "C-unwind" fn cblas<I: Int>($($row_major: Code<Layout>,)? $($arg: <$type as Argument>::C<I>),*) -> <routines!(@result $result) as Outcome>::C {
-            $body::call::<T>(stringify!($name), $($row_major.get(),)? $(<$type>::from_c::<I>($arg)),*).to_c()
+            call($($row_major.get(),)? $(<$type>::from_c::<I>($arg)),*).to_c()
         }
         routines!(
             @spell [("cblas_" "" i32) ("scipy_cblas_" "" i32) ("cblas_" "64_" i64) ("cblas_" "_64" i64) ("scipy_cblas_" "64_" i64)]

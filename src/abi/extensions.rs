@@ -1,34 +1,82 @@
 //! Routines beyond the standard, with OpenBLAS's signatures.
 
-use super::level1::{on, pair};
+use super::level1::{pair, updating};
 use super::level3::{GEMM_POSITIONS, product};
 use super::prelude::*;
-use crate::{engine, level1, level3};
+use keelblas_core::engine::{self, Operand};
+use keelblas_core::level1;
+use keelblas_core::level3::{self, InPlace};
 
 /// Checks the arguments of ?omatcopy or ?imatcopy, and gives A, the operation and B.
 #[inline(always)]
-unsafe fn copy_operands<'a, T: Element, A: Copy>(
+unsafe fn copy_operands<'a, T: Element>(
     order: Option<Layout>,
     trans: Option<AnyOp>,
     (rows, cols): (isize, isize),
     (a, lda): (*const T, isize),
     (b, ldb, ldb_position): (*mut T, isize, u8),
-) -> Checked<(Mat<'a, T, A>, Op, MatMut<'a, T>)> {
+) -> Checked<(Mat<'a, T>, Op, MatMut<'a, T>)> {
     let (order, AnyOp(op)) = (given(order, 1)?, given(trans, 2)?);
     let a =
         matrix(a, swapped_if(order == Layout::RowMajor, size(rows, 3)?, size(cols, 4)?), lda, 7)?;
     Ok((a, op, matrix(b, a.t_if(op.trans).shape(), ldb, ldb_position)?))
 }
 
-/// Lets the tasks of a batch carry the caller's pointers.
-struct Shared<T>(T);
+type Product<T> = (Update<T>, Operand<'static, T>, Operand<'static, T>, MatMut<'static, T>);
 
-// SAFETY: the standard has each product of a batch write a C of its own.
-unsafe impl<T> Sync for Shared<T> {}
+/// Products in groups of one shape, all of whose arguments have been checked.
+struct Batch<G, P> {
+    groups: usize,
+    /// A group's number of products, and their m, n and k.
+    group: G,
+    /// A product, given its group and its index in the whole batch.
+    product: P,
+}
 
-impl<T> Shared<T> {
-    fn get(&self) -> &T {
-        &self.0
+// SAFETY: the closures only read the caller's arrays, and the standard has each product of a batch
+// write a C of its own.
+unsafe impl<G, P> Sync for Batch<G, P> {}
+
+impl<T, G, P> Batch<G, P>
+where
+    T: Element,
+    G: Fn(usize) -> (usize, [usize; 3]),
+    P: Fn(usize, usize) -> Checked<Product<T>>,
+{
+    /// Each group's number, its products' indices and their sizes.
+    fn groups(&self) -> impl Iterator<Item = (usize, core::ops::Range<usize>, [usize; 3])> {
+        (0..self.groups).scan(0, |end, group| {
+            let (count, sizes) = (self.group)(group);
+            *end += count;
+            Some((group, *end - count..*end, sizes))
+        })
+    }
+
+    fn product(&self, group: usize, index: usize) -> Product<T> {
+        (self.product)(group, index).expect("the group was checked")
+    }
+
+    fn compute(cx: Context, batch: Self) {
+        for (group, indices, sizes) in batch.groups() {
+            level3::batch::<T>(cx, indices.len(), sizes, &|cx, i| {
+                let (update, a, b, c) = batch.product(group, indices.start + i);
+                engine::multiply(cx, update, a, b, c, Region::ALL);
+            });
+        }
+    }
+}
+
+impl<T, G, P> Output for Batch<G, P>
+where
+    T: Element,
+    G: Fn(usize) -> (usize, [usize; 3]),
+    P: Fn(usize, usize) -> Checked<Product<T>>,
+{
+    #[cold]
+    unsafe fn mark_failed(self) {
+        for (group, indices, _) in self.groups() {
+            indices.for_each(|index| self.product(group, index).3.mark_failed());
+        }
     }
 }
 
@@ -36,7 +84,7 @@ routines! {
     /// y = alpha x + beta y
     both [saxpby: f32, daxpby: f64, caxpby: C32, zaxpby: C64]
     fn axpby(n: isize, alpha: T, x: *const T, incx: isize, beta: T, y: *mut T, incy: isize) {
-        on(pair(n, x, incx, y, incy), |(x, y)| level1::axpby(alpha, x, beta, y))
+        updating(pair(n, x, incx, y, incy), move |cx, xy| level1::axpby(cx, Update { alpha, beta }, xy))
     }
 
     /// B = alpha op(A)
@@ -44,8 +92,7 @@ routines! {
     fn omatcopy(order: Option<Layout>, trans: Option<AnyOp>, rows: isize, cols: isize, alpha: T,
                 a: *const T, lda: isize, b: *mut T, ldb: isize) {
         let (a, op, b) = copy_operands(order, trans, (rows, cols), (a, lda), (b, ldb, 9))?;
-        level3::omatcopy(alpha, a, op, b);
-        Ok(())
+        writing(b, move |cx, b| level3::omatcopy(cx, alpha, a, op, b))
     }
 
     /// A = alpha op(A), whose leading dimension goes from lda to ldb
@@ -53,11 +100,10 @@ routines! {
     fn imatcopy(order: Option<Layout>, trans: Option<AnyOp>, rows: isize, cols: isize, alpha: T,
                 a: *mut T, lda: isize, ldb: isize) {
         let (old, op, new) = copy_operands(order, trans, (rows, cols), (a, lda), (a, ldb, 8))?;
-        if !old.is_empty() {
-            let extent = |m: MatMut<T>| (m.cols() - 1) * m.cs() as usize + m.rows();
-            level3::imatcopy(alpha, old, op, new, Vector::new(a, extent(old).max(extent(new)), 1));
-        }
-        Ok(())
+        let (old, new) = ((old.shape(), lda as usize), (new.shape(), ldb as usize));
+        let extent = |((rows, cols), ld): ((usize, usize), usize)| (cols * ld + rows).saturating_sub(ld);
+        let storage = Vector::from_raw(a, extent(old).max(extent(new)), 1);
+        writing(InPlace { storage, old, new }, move |cx, both| level3::imatcopy(cx, alpha, op, both))
     }
 
     /// gemm on groups of products. Each group has its own options, sizes and scalars.
@@ -66,30 +112,24 @@ routines! {
                   m: Ints, n: Ints, k: Ints, alpha: *const T, a: *mut *const T, lda: Ints,
                   b: *mut *const T, ldb: Ints, beta: *const T, c: *mut *mut T, ldc: Ints,
                   group_count: isize, group_size: Ints) {
-        let operands = Shared(|group: usize, [a, b, c]: [*const T; 3]| {
+        let operands = move |group: usize, [a, b, c]: [*const T; 3]| {
             let a = ((*transa.add(group)).get(), (a, lda.get(group)));
             let b = ((*transb.add(group)).get(), (b, ldb.get(group)));
             let sizes = [m, n, k].map(|sizes| sizes.get(group));
             product(row_major, a, b, (c, ldc.get(group)), sizes, GEMM_POSITIONS)
-        });
-        let arrays = Shared(|i: usize| [*a.add(i), *b.add(i), (*c.add(i)).cast_const()]);
+        };
         // Nothing is written unless every group is good.
-        for group in 0..size(group_count, 14)? {
-            operands.0(group, [core::ptr::null(); 3])?;
+        let groups = size(group_count, 14)?;
+        for group in 0..groups {
+            operands(group, [core::ptr::null(); 3])?;
             size(group_size.get(group), 15)?;
         }
-        let mut first = 0;
-        for group in 0..group_count as usize {
-            let update = Update { alpha: *alpha.add(group), beta: *beta.add(group) };
-            let count = group_size.get(group) as usize;
-            level3::batch::<T>(count, [m, n, k].map(|sizes| sizes.get(group) as usize), &|i| {
-                if let Ok((a, b, c)) = operands.get()(group, arrays.get()(first + i)) {
-                    engine::multiply(update, a, b, c, Region::ALL);
-                }
-            });
-            first += count;
-        }
-        Ok(())
+        let group = move |group| (group_size.get(group) as usize, [m, n, k].map(|sizes| sizes.get(group) as usize));
+        let product = move |group, i| {
+            let (a, b, c) = operands(group, [*a.add(i), *b.add(i), (*c.add(i)).cast_const()])?;
+            Ok((Update { alpha: *alpha.add(group), beta: *beta.add(group) }, a, b, c))
+        };
+        writing(Batch { groups, group, product }, Batch::compute)
     }
 
     /// gemm on batch_size products whose matrices lie at equal strides.
@@ -100,20 +140,17 @@ routines! {
                           a: *const T, lda: isize, stridea: isize,
                           b: *const T, ldb: isize, strideb: isize, beta: T,
                           c: *mut T, ldc: isize, stridec: isize, batch_size: isize) {
-        let operands = Shared(|i: isize| {
-            let a = (transa, (a.wrapping_offset(i * stridea), lda));
-            let b = (transb, (b.wrapping_offset(i * strideb), ldb));
-            let c = (c.wrapping_offset(i * stridec).cast_const(), ldc);
-            product(row_major, a, b, c, [m, n, k], [1, 3, 4, 5, 8, 11, 15])
-        });
-        let is_empty = operands.0(0)?.2.is_empty();
+        let product = move |_, i: usize| {
+            let a = (transa, (a.wrapping_offset(i as isize * stridea), lda));
+            let b = (transb, (b.wrapping_offset(i as isize * strideb), ldb));
+            let c = (c.wrapping_offset(i as isize * stridec).cast_const(), ldc);
+            let (a, b, c) = product(row_major, a, b, c, [m, n, k], [1, 3, 4, 5, 8, 11, 15])?;
+            Checked::Ok((Update { alpha, beta }, a, b, c))
+        };
+        let is_empty = product(0, 0)?.3.is_empty();
         // Products that share a C would race.
         given((stridec != 0 || batch_size <= 1 || is_empty).then_some(()), 16)?;
-        level3::batch::<T>(size(batch_size, 17)?, [m, n, k].map(|size| size as usize), &|i| {
-            if let Ok((a, b, c)) = operands.get()(i as isize) {
-                engine::multiply(Update { alpha, beta }, a, b, c, Region::ALL);
-            }
-        });
-        Ok(())
+        let only = (size(batch_size, 17)?, [m, n, k].map(|size| size as usize));
+        writing(Batch { groups: 1, group: move |_| only, product }, Batch::compute)
     }
 }

@@ -1,10 +1,9 @@
 //! Level 2. The full, banded and packed forms of a routine share one body.
 
 use super::prelude::*;
-use crate::kernel::Triangular;
-use crate::level2;
 use Storage::{Banded, Full, Packed};
 use Symmetry::{Hermitian, Symmetric};
+use keelblas_core::level2;
 
 /// A vector as it is passed: its address and its increment.
 type Passed<T> = (*const T, isize);
@@ -23,14 +22,11 @@ unsafe fn symmetric<T: Element>(
     (a, storage): (*const T, Storage),
     x: Passed<T>,
     y: Passed<T>,
-) -> Checked {
+) -> Checked<impl Work<()>> {
     let (uplo, n) = (given(uplo, 1)?.flipped_if(row_major), size(n, 2)?);
     let (a, extra) = (storage.triangle(a, n, uplo, [2, 4])?, storage.extra_arguments().1);
     let (x, y) = (vector(x.0, n, x.1, 6 + extra)?, vector(y.0, n, y.1, 9 + extra)?);
-    if n > 0 {
-        level2::symv(update, a, (uplo, natural::<T>()), row_major, x, y);
-    }
-    Ok(())
+    writing(y, move |cx, y| level2::symv(cx, update, a, (uplo, natural::<T>()), row_major, x, y))
 }
 
 /// The options of the triangular routines, which are checked in this order.
@@ -44,15 +40,12 @@ unsafe fn triangular<T: Element>(
     n: isize,
     (a, storage): (*const T, Storage),
     x: Passed<T>,
-) -> Checked {
+) -> Checked<impl Work<()>> {
     let (uplo, op) = (given(uplo, 1)?.flipped_if(row_major), given(op, 2)?.flipped_if(row_major));
     let (diag, n) = (given(diag, 3)?, size(n, 4)?);
     let a = storage.triangle(a, n, uplo, [4, 5])?;
     let x = vector(x.0, n, x.1, 7 + storage.extra_arguments().1)?;
-    if n > 0 {
-        level2::triangular(a, Triangular { solve, uplo, op, diag }, x);
-    }
-    Ok(())
+    writing(x, move |cx, x| level2::triangular(cx, a, Triangular { solve, uplo, op, diag }, x))
 }
 
 #[inline(always)]
@@ -66,19 +59,14 @@ unsafe fn general_rank<T: Element>(
     y: Passed<T>,
     a: *mut T,
     lda: isize,
-) -> Checked {
+) -> Checked<impl Work<()>> {
     let ((m, x), (n, y)) = swapped_if(row_major, (m, x), (n, y));
     let (m, n) = (size(m, 1)?, size(n, 2)?);
     let (x, y) = (vector(x.0, m, x.1, 5)?, vector(y.0, n, y.1, 7)?);
-    let a = matrix(a, (m, n), lda, 9)?;
-    if !a.is_empty() && !alpha.is_zero() {
-        level2::rank_update(
-            Band::full(a, Region::ALL),
-            &[(alpha, x, y)],
-            [conj && row_major, conj && !row_major],
-        );
-    }
-    Ok(())
+    let (a, conj) = (matrix(a, (m, n), lda, 9)?, [conj && row_major, conj && !row_major]);
+    writing(Band::full(a, Region::ALL), move |cx, a| {
+        level2::rank_update(cx, a, &[(alpha, x, y)], conj)
+    })
 }
 
 #[inline(always)]
@@ -90,7 +78,7 @@ unsafe fn symmetric_rank<T: Element>(
     mut x: Passed<T>,
     mut y: Option<Passed<T>>,
     (a, storage): (*mut T, Storage),
-) -> Checked {
+) -> Checked<impl Work<()>> {
     let (uplo, n) = (given(uplo, 1)?.flipped_if(row_major), size(n, 2)?);
     if let Some(y) = y.as_mut().filter(|_| T::COMPLEX && row_major) {
         // The same update, numbered as Netlib numbers it.
@@ -98,10 +86,9 @@ unsafe fn symmetric_rank<T: Element>(
     }
     let (x, y) = (vector(x.0, n, x.1, 5)?, y.map(|y| vector(y.0, n, y.1, 7)).transpose()?);
     let a = storage.triangle(a, n, uplo, [2, if y.is_some() { 8 } else { 6 }])?;
-    if n > 0 && !alpha.is_zero() {
-        level2::symmetric_rank_update(a, natural::<T>(), row_major, alpha, x, y);
-    }
-    Ok(())
+    writing(a, move |cx, a| {
+        level2::symmetric_rank_update(cx, a, natural::<T>(), row_major, alpha, x, y)
+    })
 }
 
 routines! {
@@ -113,10 +100,7 @@ routines! {
         let a = matrix(a, (size(m, 2)?, size(n, 3)?), lda, 6)?;
         let (outputs, inputs) = a.t_if(op.trans).shape();
         let (x, y) = (vector(x, inputs, incx, 8)?, vector(y, outputs, incy, 11)?);
-        if !a.is_empty() {
-            level2::gemv(Update { alpha, beta }, a, op, x, y);
-        }
-        Ok(())
+        writing(y, #[inline(always)] move |cx, y| level2::gemv(cx, Update { alpha, beta }, a, op, x, y))
     }
 
     /// y = alpha op(A) x + beta y, for a banded A
@@ -128,10 +112,7 @@ routines! {
         let a = band(a, [size(m, 2)?, size(n, 3)?, size(kl, 4)?, size(ku, 5)?], lda, 8)?;
         let (outputs, inputs) = swapped_if(op.trans, a.rows(), a.cols());
         let (x, y) = (vector(x, inputs, incx, 10)?, vector(y, outputs, incy, 13)?);
-        if m > 0 && n > 0 {
-            level2::gbmv(Update { alpha, beta }, a, op, x, y);
-        }
-        Ok(())
+        writing(y, move |cx, y| level2::gbmv(cx, Update { alpha, beta }, a, op, x, y))
     }
 
     /// y = alpha A x + beta y, for a symmetric or Hermitian A

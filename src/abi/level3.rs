@@ -1,10 +1,9 @@
 //! Level 3.
 
 use super::prelude::*;
-use crate::engine::{self, Operand};
-use crate::kernel::Triangular;
-use crate::level3;
 use Symmetry::{Hermitian, Symmetric};
+use keelblas_core::engine::{self, Operand};
+use keelblas_core::level3;
 
 /// A matrix as it is passed: its address and its leading dimension.
 pub(super) type Passed<T> = (*const T, isize);
@@ -39,14 +38,14 @@ unsafe fn symmetric<T: Element>(
     (m, n): (isize, isize),
     update: Update<T>,
     [a, b, c]: [Passed<T>; 3],
-) -> Checked {
+) -> Checked<impl Work<()>> {
     let (side, uplo) =
         (given(side, 1)?.flipped_if(row_major), given(uplo, 2)?.flipped_if(row_major));
     let (m, n) = swapped_if(row_major, m, n);
     let shape = (size(m, 3)?, size(n, 4)?);
     let (a, b) = (matrix(a.0, side.square(shape), a.1, 7)?, matrix(b.0, shape, b.1, 9)?);
-    level3::symm(update, side, a, (uplo, symmetry), b, matrix(c.0, shape, c.1, 12)?);
-    Ok(())
+    let c = matrix(c.0, shape, c.1, 12)?;
+    writing(c, move |cx, c| level3::symm(cx, update, side, a, (uplo, symmetry), b, c))
 }
 
 #[inline(always)]
@@ -59,7 +58,7 @@ unsafe fn rank<T: Element>(
     a: Passed<T>,
     b: Option<Passed<T>>,
     c: Passed<T>,
-) -> Checked {
+) -> Checked<impl Work<()>> {
     let hermitian = symmetry == Hermitian;
     let is_legal = |op: &Op| !T::COMPLEX || op.conj == (hermitian && op.trans);
     let (uplo, trans) =
@@ -69,8 +68,9 @@ unsafe fn rank<T: Element>(
     let b = b.map(|b| matrix(b.0, a.shape(), b.1, 9)).transpose()?;
     let c = matrix(c.0, (n, n), c.1, if b.is_some() { 12 } else { 10 })?;
     update.alpha = update.alpha.conj_if(hermitian && row_major);
-    level3::rank_update(update, a, b, trans, c, (uplo, symmetry));
-    Ok(())
+    writing(Part(c, Region::triangle(uplo)), move |cx, Part(c, _)| {
+        level3::rank_update(cx, update, a, b, trans, c, (uplo, symmetry));
+    })
 }
 
 /// The options of trmm and trsm, which are checked in this order.
@@ -85,20 +85,14 @@ unsafe fn triangular<T: Element>(
     alpha: T,
     a: Passed<T>,
     b: Passed<T>,
-) -> Checked {
+) -> Checked<impl Work<()>> {
     let (side, uplo) =
         (given(side, 1)?.flipped_if(row_major), given(uplo, 2)?.flipped_if(row_major));
     let how = Triangular { solve, uplo, op: given(op, 3)?, diag: given(diag, 4)? };
     let (m, n) = swapped_if(row_major, m, n);
     let shape = (size(m, 5)?, size(n, 6)?);
-    level3::triangular(
-        how,
-        side,
-        alpha,
-        matrix(a.0, side.square(shape), a.1, 9)?,
-        matrix(b.0, shape, b.1, 11)?,
-    );
-    Ok(())
+    let (a, b) = (matrix(a.0, side.square(shape), a.1, 9)?, matrix(b.0, shape, b.1, 11)?);
+    writing(b, move |cx, b| level3::triangular(cx, how, side, alpha, a, b))
 }
 
 routines! {
@@ -109,8 +103,7 @@ routines! {
             beta: T, c: *mut T, ldc: isize) {
         let (a, b) = ((transa, (a, lda)), (transb, (b, ldb)));
         let (a, b, c) = product(row_major, a, b, (c, ldc), [m, n, k], GEMM_POSITIONS)?;
-        engine::multiply(Update { alpha, beta }, a, b, c, Region::ALL);
-        Ok(())
+        writing(c, #[inline(always)] move |cx, c| engine::multiply(cx, Update { alpha, beta }, a, b, c, Region::ALL))
     }
 
     /// C = alpha op(A) op(B) + beta C, on one triangle
@@ -122,8 +115,7 @@ routines! {
         let region = Region::triangle(given(uplo, 1)?.flipped_if(row_major));
         let (a, b) = ((transa, (a, lda)), (transb, (b, ldb)));
         let (a, b, c) = product(row_major, a, b, (c, ldc), [n, n, k], [2, 4, 4, 5, 8, 10, 13])?;
-        engine::multiply(Update { alpha, beta }, a, b, c, region);
-        Ok(())
+        writing(Part(c, region), move |cx, Part(c, _)| engine::multiply(cx, Update { alpha, beta }, a, b, c, region))
     }
 
     /// C = alpha A B + beta C or alpha B A + beta C, for a symmetric A

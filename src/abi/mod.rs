@@ -1,6 +1,7 @@
 //! The C ABI: the only layer that knows symbol names, integer widths and row-major order.
 //!
-//! Each routine does as Netlib's does: check the arguments in order, return early, then compute.
+//! Each routine does as Netlib's does: it checks the arguments in order, and only then computes.
+//! Its body is the checks, and yields the [`Work`](work::Work) that remains.
 //! A row-major call first becomes the column-major call on the transposes.
 //!
 //! # Safety
@@ -26,12 +27,15 @@ mod level2;
 mod level3;
 #[cfg(target_arch = "x86_64")]
 mod result_pointer;
+mod work;
 mod xerbla;
 
 /// What the files of routines all need.
 mod prelude {
     pub(super) use super::argument::*;
     pub(super) use super::check::*;
-    pub(super) use crate::kernel::{Element, Update};
-    pub(super) use crate::view::*;
+    pub(super) use super::work::*;
+    pub(super) use keelblas_core::Context;
+    pub(super) use keelblas_core::kernel::{Element, Update};
+    pub(super) use keelblas_core::view::*;
 }

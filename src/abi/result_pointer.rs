@@ -5,7 +5,7 @@
 //! caller can: it expects whatever the definition that we displaced does, so we ask that.
 
 use super::argument::C64;
-use crate::runtime::loader::{Address, Scope};
+use crate::host::loader::{Address, Scope};
 use core::ffi::CStr;
 use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 

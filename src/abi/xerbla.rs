@@ -1,7 +1,7 @@
 //! Reporting bad arguments, to the host's handler if it has one.
 
-use crate::runtime::loader::{self, Address, Scope};
-use crate::runtime::os::{self, Text};
+use crate::host::loader::{self, Address, Scope};
+use crate::host::os::{self, Text};
 use core::ffi::{c_char, c_int};
 
 type Handler = unsafe extern "C-unwind" fn(*const c_char, *const c_int, usize);

@@ -2,9 +2,9 @@
 #![cfg(test)]
 #![allow(dead_code)]
 
-#[path = "../../../src/runtime/claims.rs"]
+#[path = "../../../src/host/claims.rs"]
 mod claims;
-#[path = "../../../src/runtime/team.rs"]
+#[path = "../../../src/executor/team.rs"]
 mod team;
 
 mod sync {
@@ -109,7 +109,7 @@ fn two_callers_never_share_the_team() {
 
 #[test]
 fn a_retiring_worker_stays_or_is_replaced() {
-    /// Holds the door open until the worker has decided.
+    /// Keeps the job open until the worker has decided.
     struct Slow(std::sync::Mutex<Option<thread::JoinHandle<bool>>>, AtomicBool);
     impl Job for Slow {
         fn tasks(&self) -> usize {

@@ -1,0 +1,28 @@
+//! All that the core knows of the world: its kernels, its threads and its working memory.
+
+mod grid;
+mod scratch;
+mod threads;
+
+pub(crate) use grid::Grid;
+pub(crate) use scratch::Buffer;
+pub use scratch::{LEAST_SCRATCH, MOST_SCRATCH, SCRATCH_ALIGN, Scratch};
+pub(crate) use threads::Threads;
+pub use threads::{Executor, Serial, Tasks};
+
+use crate::kernel::{Element, KernelSet, Kernels};
+
+/// The first argument of every routine. No result depends on the executor or on the scratch.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub kernels: &'a KernelSet,
+    pub executor: &'a dyn Executor,
+    pub scratch: &'a dyn Scratch,
+}
+
+impl<'a> Context<'a> {
+    #[inline(always)]
+    pub(crate) fn kernels<T: Element>(self) -> &'a Kernels<T> {
+        T::kernels_in(self.kernels)
+    }
+}

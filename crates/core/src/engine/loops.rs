@@ -1,0 +1,127 @@
+//! One task's loops around the tiles.
+
+use super::blocking::Blocking;
+use super::pack::{self, Role};
+use super::plan::{Form, Plan};
+use super::task::Task;
+use crate::context::{Buffer, Context};
+use crate::kernel::{Element, MacroKernel, Panels, Product};
+use crate::tuning::STACK_PACK;
+use crate::view::{MatMut, Pair, Region, VectorMut, blocks};
+
+#[inline(always)]
+pub fn run<T: Element>(plan: &Plan<T>, task: Task<T>) {
+    if plan.form == Form::Dot {
+        return dots(plan, task);
+    }
+    task.with_columns(plan.kernels, |task| outer_products(plan, task));
+}
+
+/// Lends `work` room for `wanted` elements if it can, and for a panel of each operand in any case.
+#[inline(always)]
+fn with_room<T: Element>(cx: Context, wanted: usize, work: &mut dyn FnMut(VectorMut<T>)) {
+    #[inline(never)]
+    fn on_stack<T: Element>(work: &mut dyn FnMut(VectorMut<T>)) {
+        work(Buffer::<STACK_PACK>::new().elements());
+    }
+    match wanted * size_of::<T>() {
+        0 => work(VectorMut::from_slice(&mut [])),
+        1..=STACK_PACK => on_stack(work),
+        _ => cx.with_scratch(wanted, work),
+    }
+}
+
+fn outer_products<T: Element>(plan: &Plan<T>, mut task: Task<T>) {
+    let blocking = Blocking::new(plan, task.c.shape());
+    with_room(plan.cx, blocking.room_a + blocking.room_b, &mut |mut room| {
+        let (blocking, cols) = (blocking.within(room.len(), plan), task.cols());
+        for rows in blocks(task.rows(), blocking.piece) {
+            five_loops(plan, task.part(rows, cols.clone()), blocking, room.rb_mut());
+        }
+    });
+}
+
+/// The five loops around the micro-kernel, numbered as in BLIS.
+#[inline(always)]
+fn five_loops<T: Element>(
+    plan: &Plan<T>,
+    mut task: Task<T>,
+    blocking: Blocking,
+    room: VectorMut<T>,
+) {
+    let (Plan { kernels, a, b, .. }, Blocking { mc, nc, room_a, room_b, .. }) = (plan, blocking);
+    let (mut for_a, mut for_b) = room.split_at(room_a);
+
+    // Loop 5: blocks of nc columns. A packed block of B stays in L3.
+    for cols in blocks(task.cols(), nc) {
+        let reach = plan.region.reach(cols.clone(), task.rows().end);
+
+        // Loop 4: slices of k, in order.
+        for slice in task.slices.clone() {
+            let (depth, update) = (plan.slice(slice), task.update_for(slice));
+            let for_b = (room_b > 0).then(|| for_b.rb_mut());
+            let b_panels = pack::panels(kernels, Role::B, b, (cols.clone(), depth.clone()), for_b);
+
+            // Loop 3: blocks of mc rows. A packed block of A stays in L2.
+            for rows in blocks(reach.start.max(task.origin.0)..reach.end, mc) {
+                let c = task.part(rows.clone(), cols.clone()).c;
+                let region = plan.region.seen_from(rows.start, cols.start);
+                let region = if region.covers(c.rows(), c.cols()) { Region::ALL } else { region };
+
+                // Where they can, the first strip's tiles pack A in the shadow of their arithmetic.
+                let tiles_pack = region == Region::ALL
+                    && a.mat.rs() == 1
+                    && a.mirror.is_none()
+                    && c.cols() >= kernels.geometry().nr;
+                let for_a = (room_a > 0).then(|| for_a.rb_mut());
+                let (first, later) = if tiles_pack { (None, for_a) } else { (for_a, None) };
+                let a_panels = pack::panels(kernels, Role::A, a, (rows, depth.clone()), first);
+                let product = Product { a: a_panels, b: b_panels, conj: [a.conj, b.conj], update };
+                let mut block = MacroKernel::new(kernels, product, c, region);
+                if let Some(for_a) = later {
+                    block = block.packing_a(for_a);
+                }
+
+                // Loop 2: strips of nr columns. A panel of B stays in L1.
+                for strip in block.strips() {
+                    // Loop 1: tiles of mr rows, a run of equal ones to each call. C is in registers.
+                    for tiles in strip.runs() {
+                        tiles.compute();
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// The dot form. A runs along k. B is narrow, and is copied if it does not.
+fn dots<T: Element>(plan: &Plan<T>, mut task: Task<T>) {
+    let (Plan { kernels, a, b, .. }, (m, n, _), rows) = (plan, plan.shape(), task.rows());
+    let wanted = if b.runs_along_k() { 0 } else { task.c.cols() * plan.kc };
+    with_room(plan.cx, wanted, &mut |mut room| {
+        let nc = if wanted == 0 { usize::MAX } else { room.len() / plan.kc };
+        for cols in blocks(task.cols(), nc) {
+            for slice in task.slices.clone() {
+                let (depth, update) = (plan.slice(slice), task.update_for(slice));
+                let c = task.part(rows.clone(), cols.clone()).c;
+                let wide = a.mat.block(rows.clone(), depth.clone());
+                let mut narrow = b.mat.block(cols.clone(), depth.clone());
+                if wanted > 0 {
+                    let mut copy = MatMut::within(room.rb_mut(), depth.len(), cols.len());
+                    kernels.copy(T::one(), narrow.t(), false, copy.rb_mut());
+                    narrow = copy.into_const().t();
+                }
+                if (m, n) == (1, 1) {
+                    // Three of a tile's four rows would be repeats.
+                    let dot = kernels.dot(wide.row(0), a.conj != b.conj, narrow.row(0));
+                    let dot = &mut [dot.conj_if(b.conj)];
+                    kernels.axpby(update, Pair::new(VectorMut::from_slice(dot).rb(), c.col(0)));
+                } else {
+                    let (conj, a, b) =
+                        ([a.conj, b.conj], Panels::in_place(wide), Panels::in_place(narrow));
+                    kernels.dot_block(&Product { a, b, conj, update }, c, n == 1);
+                }
+            }
+        }
+    });
+}

@@ -1,0 +1,91 @@
+//! C = alpha A B + beta C: the one product beneath gemv and all of level 3.
+//!
+//! A product passes once through each stage:
+//!
+//! 1. `plan` fixes the arithmetic, from the shape alone. After that, every element of C is the same
+//!    sequence of operations however the work is cut.
+//! 2. `partition` cuts it into tasks for the threads at hand.
+//! 3. `loops` takes one task through the five loops, in the blocks that `blocking` chooses for the
+//!    caches and the memory at hand.
+//! 4. `pack` copies those blocks of the operands that repay it.
+//! 5. The macro-kernel computes the tiles.
+//!
+//! A `small` product goes straight to the last stage.
+#![forbid(unsafe_code)]
+
+mod blocking;
+#[cfg(test)]
+mod coverage;
+mod loops;
+mod operand;
+mod pack;
+mod partition;
+mod plan;
+mod small;
+mod task;
+
+pub use operand::Operand;
+
+use crate::context::Context;
+use crate::kernel::{Element, Update};
+use crate::out_of_line;
+use crate::view::{MatMut, Pair, Region, Vector, VectorMut};
+use plan::Plan;
+
+/// Updates `region` of C. A zero alpha reads neither operand, and a zero beta does not read C.
+#[inline(always)]
+pub fn multiply<T: Element>(
+    cx: Context,
+    update: Update<T>,
+    a: Operand<T>,
+    b: Operand<T>,
+    mut c: MatMut<T>,
+    region: Region,
+) {
+    // From here on, both operands have k along their rows.
+    let (b, k) = (b.t(), a.mat.cols());
+    if c.is_empty() {
+        return;
+    }
+    if k == 0 || update.alpha.is_zero() {
+        return out_of_line(move || scale(cx, update.beta, c, region));
+    }
+    if !small::multiply(cx.kernels(), update, a, b, c.rb_mut(), region) {
+        out_of_line(move || {
+            let (plan, c) = Plan::new(cx, [a, b], c, region);
+            partition::run(&plan, update, c);
+        });
+    }
+}
+
+/// y = alpha A x + beta y
+#[inline(always)]
+pub fn multiply_vector<T: Element>(
+    cx: Context,
+    update: Update<T>,
+    a: Operand<T>,
+    x: Vector<T>,
+    mut y: VectorMut<T>,
+) {
+    if !small::dots(cx.kernels(), update, a, x, y.rb_mut()) {
+        multiply(cx, update, a, Operand::plain(x.into_column()), y.into_column(), Region::ALL);
+    }
+}
+
+/// C = beta C on `region`. A zero beta does not read C.
+pub fn scale<T: Element>(cx: Context, beta: T, c: MatMut<T>, region: Region) {
+    if beta.is_one() {
+        return;
+    }
+    let flip = c.cols() > 1 && (c.rs() != 1 || c.rows() == 1);
+    let (mut c, region) = if flip { (c.t(), region.t()) } else { (c, region) };
+    for j in 0..c.cols() {
+        let rows = region.span(j, c.rows());
+        let mut column = c.rb_mut().col(j).slice(rows);
+        if beta.is_zero() {
+            column.fill(beta);
+        } else {
+            cx.kernels().axpby(Update::scale(beta), Pair::in_place(column));
+        }
+    }
+}

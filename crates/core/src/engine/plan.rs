@@ -1,0 +1,112 @@
+//! The choices that affect rounding. They see the shape and the strides, and nothing else.
+
+use super::Operand;
+use crate::context::Context;
+use crate::kernel::{Element, Geometry, Kernels};
+use crate::tuning::*;
+use crate::view::{MatMut, Region, share};
+use core::ops::Range;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Form {
+    /// Outer-product tiles, on slices of k as long as L1 allows.
+    Outer,
+    /// The same on short slices, when an operand is used too little to repay packing and must be
+    /// read down its columns, only a few at a time.
+    Stream,
+    /// Dot-form tiles.
+    Dot,
+}
+
+/// All that the tasks of one product share. `b` is transposed, so both operands have k along their
+/// rows.
+pub struct Plan<'a, T: Element> {
+    pub cx: Context<'a>,
+    pub kernels: &'a Kernels<T>,
+    pub a: Operand<'a, T>,
+    pub b: Operand<'a, T>,
+    pub region: Region,
+    pub form: Form,
+    /// Each slice of k is summed apart and then added to C, in order.
+    pub slices: usize,
+    /// No slice is longer.
+    pub kc: usize,
+}
+
+/// Whether `operand` has long columns, and strides through more memory than the caches hold.
+#[inline(always)]
+fn exceeds_cache<T: Element>(operand: &Operand<T>) -> bool {
+    let (rows, k) = operand.mat.shape();
+    operand.runs_across_k()
+        && rows * size_of::<T>() >= STREAM_COLUMN
+        && operand.span(k) > STREAM_SPAN
+}
+
+/// The form for a whole, column-major C, and whether to compute C' = B' A' instead.
+#[inline(always)]
+fn choose_form<T: Element>(geometry: &Geometry, a: &Operand<T>, b: &Operand<T>) -> (Form, bool) {
+    let (&Geometry { lanes, mr, .. }, (m, k), n) = (geometry, a.mat.shape(), b.mat.rows());
+    let slim = |side: usize| {
+        side * size_of::<T>() <= SLIM && k >= lanes && (side == 1 || k >= DEEP * side)
+    };
+    // Whether vectors along this side make tiles tall enough, with few lanes to spare.
+    let fills = |side: usize| side > lanes && 4 * side >= 3 * side.next_multiple_of(lanes);
+
+    // A large operand that runs along k needs no packing, as the B of a tile or in dot form.
+    if a.runs_along_k() && n <= m && slim(n) {
+        return if fills(n) { (Form::Outer, !(fills(m) && slim(m))) } else { (Form::Dot, false) };
+    }
+    if b.runs_along_k() && m < n && m <= lanes && slim(m) {
+        return (Form::Dot, true);
+    }
+    // With too few rows to fill a register, vectors run along the rows instead.
+    let transpose = b.runs_across_k() && 2 * m <= lanes && n >= mr && k >= DEEP;
+    let ((a, m), (b, n)) = if transpose { ((b, n), (a, m)) } else { ((a, m), (b, n)) };
+    let widest = if a.aliases() { STREAM_WIDTH.1 } else { STREAM_WIDTH.0 };
+    let a_streams = n * T::PARTS <= widest && exceeds_cache(a);
+    let b_streams = m <= STREAM_TILES * mr && exceeds_cache(b);
+    (if a_streams || b_streams { Form::Stream } else { Form::Outer }, transpose)
+}
+
+impl<'a, T: Element> Plan<'a, T> {
+    /// The plan, and C as the plan has turned it.
+    #[inline(always)]
+    pub fn new<'c>(
+        cx: Context<'a>,
+        [a, b]: [Operand<'a, T>; 2],
+        c: MatMut<'c, T>,
+        region: Region,
+    ) -> (Self, MatMut<'c, T>) {
+        let (kernels, k) = (cx.kernels(), a.mat.cols());
+        let by_rows = c.cols() > 1 && (c.rows() == 1 || c.rs() != 1);
+        let (a, b) = if by_rows { (b, a) } else { (a, b) };
+        let (form, again) = if region == Region::ALL && a.mirror.or(b.mirror).is_none() {
+            choose_form(kernels.geometry(), &a, &b)
+        } else {
+            (Form::Outer, false)
+        };
+        let (a, b) = if again { (b, a) } else { (a, b) };
+        let (c, region) = if by_rows != again { (c.t(), region.t()) } else { (c, region) };
+        let kc = match (form, c.cols()) {
+            (Form::Outer, _) => kernels.geometry().kc,
+            (Form::Stream, cols) => stream_kc(cols),
+            (Form::Dot, 1) => LONE_DOT_SLICE / size_of::<T>(),
+            (Form::Dot, _) => DOT_SLICE / size_of::<T>(),
+        };
+        let slices = if k <= kc { 1 } else { k.div_ceil(kc) };
+        (Self { cx, kernels, a, b, region, form, slices, kc: kc.min(k) }, c)
+    }
+
+    /// m, n and k.
+    #[inline(always)]
+    pub fn shape(&self) -> (usize, usize, usize) {
+        (self.a.mat.rows(), self.b.mat.rows(), self.a.mat.cols())
+    }
+
+    /// Slices are nearly equal, so that none is too short to repay a pass over C.
+    #[inline(always)]
+    pub fn slice(&self, index: usize) -> Range<usize> {
+        let k = self.a.mat.cols();
+        if self.slices == 1 { 0..k } else { share(k, self.kc.min(MATRIX_UNIT), self.slices, index) }
+    }
+}

@@ -1,0 +1,84 @@
+//! The part of a product that one thread takes at a time.
+
+use crate::context::Buffer;
+use crate::kernel::{Element, Kernels, Update};
+use crate::tuning::{SPLIT_UNIT, STAGED_COLUMNS, WINDOW};
+use crate::view::{MatMut, blocks};
+use core::ops::Range;
+
+/// A block of C, and the slices of k to add to it.
+pub struct Task<'a, T> {
+    pub c: MatMut<'a, T>,
+    /// The block's first row and column in the whole product.
+    pub origin: (usize, usize),
+    pub slices: Range<usize>,
+    /// For the first slice. Later ones add to it.
+    update: Update<T>,
+}
+
+impl<'a, T: Element> Task<'a, T> {
+    #[inline(always)]
+    pub fn new(
+        c: MatMut<'a, T>,
+        origin: (usize, usize),
+        slices: Range<usize>,
+        update: Update<T>,
+    ) -> Self {
+        Self { c, origin, slices, update }
+    }
+
+    #[inline(always)]
+    pub fn rows(&self) -> Range<usize> {
+        self.origin.0..self.origin.0 + self.c.rows()
+    }
+
+    #[inline(always)]
+    pub fn cols(&self) -> Range<usize> {
+        self.origin.1..self.origin.1 + self.c.cols()
+    }
+
+    #[inline(always)]
+    pub fn update_for(&self, slice: usize) -> Update<T> {
+        if slice == self.slices.start {
+            self.update
+        } else {
+            Update { beta: T::one(), ..self.update }
+        }
+    }
+
+    /// The part of the task at these rows and columns of the whole product.
+    #[inline(always)]
+    pub fn part(&mut self, rows: Range<usize>, cols: Range<usize>) -> Task<'_, T> {
+        let (i, j) = self.origin;
+        let c = self.c.rb_mut().block(rows.start - i..rows.end - i, cols.start - j..cols.end - j);
+        Task::new(c, (rows.start, cols.start), self.slices.clone(), self.update)
+    }
+
+    /// Gives `work` the task with contiguous columns: as it is, or in pieces copied to the stack.
+    #[inline(always)]
+    pub fn with_columns(self, kernels: &Kernels<T>, work: impl Fn(Task<T>)) {
+        if self.c.is_column_major() { work(self) } else { self.staged(kernels, &work) }
+    }
+
+    #[inline(never)]
+    fn staged(mut self, kernels: &Kernels<T>, work: &dyn Fn(Task<T>)) {
+        let mut buffer = Buffer::<WINDOW>::new();
+        let (mut room, (m, n)) = (buffer.elements::<T>(), self.c.shape());
+        // Pieces keep the short side whole.
+        let (height, width) = match room.len() / m / SPLIT_UNIT * SPLIT_UNIT {
+            0 => (room.len() / n.min(STAGED_COLUMNS).next_power_of_two(), STAGED_COLUMNS),
+            width => (m, width),
+        };
+        for cols in blocks(self.cols(), width) {
+            for rows in blocks(self.rows(), height) {
+                let Task { c: home, origin, slices, update } = self.part(rows, cols.clone());
+                let mut copy = MatMut::within(room.rb_mut(), home.rows(), home.cols());
+                if !update.beta.is_zero() {
+                    kernels.copy(T::one(), home.rb(), false, copy.rb_mut());
+                }
+                work(Task::new(copy.rb_mut(), origin, slices, update));
+                kernels.copy(T::one(), copy.rb(), false, home);
+            }
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! The dot-form tile, for when A's rows and B's columns both run along k.
+//!
+//! Vectors run along k too, so nothing is packed, and each element ends with a sum across lanes.
+
+use super::elementwise::Updater;
+use super::tile::{TileArgs, opaque};
+use crate::scalar::Scalar;
+use crate::simd::{Lanes, Simd, prefetch};
+
+/// Rows of A in one tile: as many as `Lanes::sums` takes at once.
+pub const ROWS: usize = 4;
+
+/// For each column, two sets of sums. Complex products need both: by B, and by B with its parts
+/// swapped. A lone real column alternates between them to hide latency.
+type Sums<T, S, const N: usize> = [[[Lanes<T, S>; ROWS]; 2]; N];
+
+#[inline(always)]
+unsafe fn step<T: Scalar, S: Simd, const N: usize>(
+    sums: &mut Sums<T, S, N>,
+    set: usize,
+    (a, b): (&[*const T; ROWS], &[*const T; N]),
+    load: impl Fn(*const T) -> Lanes<T, S>,
+) {
+    let mut columns = [Lanes::zero(); N];
+    for j in 0..N {
+        columns[j] = load(b[j]);
+    }
+    for i in 0..ROWS {
+        let row = load(a[i]);
+        for j in 0..N {
+            sums[j][set][i] = row.mul_add(columns[j], sums[j][set][i]);
+            if T::COMPLEX {
+                sums[j][1][i] = row.mul_add(columns[j].swap_parts(), sums[j][1][i]);
+            }
+        }
+    }
+}
+
+/// The four dot products of one column.
+#[inline(always)]
+pub unsafe fn finish<T: Scalar, S: Simd>(
+    [straight, crossed]: [[Lanes<T, S>; ROWS]; 2],
+    [conj_a, conj_b]: [bool; 2],
+) -> [T; ROWS] {
+    let mut dots = Lanes::sums(straight);
+    if T::COMPLEX {
+        let crossed = Lanes::sums(crossed);
+        for i in 0..ROWS {
+            dots[i] = join(dots[i], crossed[i], [conj_a, conj_b]);
+        }
+    }
+    dots
+}
+
+/// a b from (re a re b, im a im b) and (re a im b, im a re b), conjugating either.
+#[inline(always)]
+pub fn join<T: Scalar>(straight: T, crossed: T, [conj_a, conj_b]: [bool; 2]) -> T {
+    let (straight, crossed) =
+        (straight.conj_if(conj_a == conj_b), crossed.conj_if(conj_a != conj_b));
+    T::new(straight.re() + straight.im(), crossed.re() + crossed.im()).conj_if(conj_b)
+}
+
+/// `rows` by `N` elements of C. The depth is at least one register.
+#[inline(always)]
+pub unsafe fn tile<T: Scalar, S: Simd, const N: usize, const LONE: bool>(
+    args: &TileArgs<T>,
+    a: *const T,
+    b: *const T,
+    c: *mut T,
+    rows: usize,
+) {
+    let (len, depth) = (Lanes::<T, S>::LEN, args.depth);
+    debug_assert!(rows > 0 && depth >= len && args.a_step == 1 && args.b_step == 1);
+    let alternate = LONE && !T::COMPLEX;
+    let mut columns = [b; N];
+    for j in 0..N {
+        columns[j] = b.offset(j as isize * args.b_lane);
+    }
+    let mut first = 0;
+    while first < rows {
+        // Past the edge, the last row repeats.
+        let mut lines = [a; ROWS];
+        for i in 0..ROWS {
+            lines[i] = a.offset((first + i).min(rows - 1) as isize * args.a_pitch);
+        }
+        let ahead = lines[0].wrapping_offset(args.ahead);
+        let mut sums: Sums<T, S, N> = [[[Lanes::zero(); ROWS]; 2]; N];
+        macro_rules! next {
+            ($set:expr, $at:expr, $kept:expr) => {
+                step(
+                    &mut sums,
+                    $set,
+                    (&lines, &columns),
+                    #[inline(always)]
+                    |p| Lanes::load(p.add($at)).keep_last($kept),
+                )
+            };
+        }
+        let mut l = 0;
+        while alternate && l + 2 * len <= depth {
+            next!(0, l, len);
+            next!(1, l + len, len);
+            l += 2 * len;
+        }
+        while l + len <= depth {
+            if !LONE {
+                prefetch(ahead.wrapping_add(l));
+                prefetch(ahead.wrapping_offset(args.a_pitch).wrapping_add(l));
+            }
+            next!(0, l, len);
+            l += len;
+        }
+        if l < depth {
+            next!(usize::from(alternate), depth - len, depth - l);
+        }
+
+        let mut dots = [[T::zero(); ROWS]; N];
+        for j in 0..N {
+            for i in 0..if alternate { ROWS } else { 0 } {
+                sums[j][0][i] = sums[j][0][i].add(sums[j][1][i]);
+            }
+            dots[j] = finish(sums[j], args.conj);
+        }
+        let (c, height) = (c.offset(first as isize * args.c_rs), (rows - first).min(ROWS));
+        Updater::<T, S>::with(
+            (*opaque(args)).update,
+            #[inline(always)]
+            |updater| {
+                for j in 0..N {
+                    let (from, to) = (dots[j].as_ptr(), c.offset(j as isize * args.c_cs));
+                    if args.c_rs == 1 && height == ROWS {
+                        let len = len.min(ROWS);
+                        for i in 0..ROWS / len {
+                            updater.merge(from.add(i * len), to.add(i * len), len);
+                        }
+                    } else {
+                        for i in 0..height {
+                            updater.merge(from.add(i), to.offset(i as isize * args.c_rs), 1);
+                        }
+                    }
+                }
+            },
+        );
+        first += ROWS;
+    }
+}

@@ -1,0 +1,193 @@
+//! The macro-kernel: one block of C, updated tile by tile from one slice of k.
+
+use super::Update;
+use super::panels::{Panels, Product};
+use super::table::{Kernels, PANEL_BYTES};
+use super::tile::{Tile, TileArgs};
+use super::walk::{Geometry, MOST, Run, Strips, Walk, balanced};
+use crate::out_of_line;
+use crate::scalar::Scalar;
+use crate::tuning::{PREFETCH_DOWN, PREFETCH_STEPS};
+use crate::view::{Mat, MatMut, Region, VectorMut, blocks};
+use core::mem::MaybeUninit;
+
+/// A product and the block of C that it updates, checked once for all its tiles.
+pub struct MacroKernel<'a, T: Scalar> {
+    kernels: &'a Kernels<T>,
+    product: Product<'a, T>,
+    /// Written through `&self`, which is sound because the raw pointers beside it keep the whole
+    /// on one thread.
+    c: MatMut<'a, T>,
+    walk: Walk<'a>,
+}
+
+/// The columns of the block that share a panel of B.
+pub struct Strip<'a, T: Scalar>(&'a MacroKernel<'a, T>, Strips);
+
+/// Equal tiles of a strip, which one call of the micro-kernel computes.
+pub struct Tiles<'a, T: Scalar>(&'a MacroKernel<'a, T>, Strips, Run);
+
+/// How far down a column in place to prefetch.
+const fn down<T>() -> isize {
+    (PREFETCH_DOWN / size_of::<T>()) as isize
+}
+
+impl<'a, T: Scalar> MacroKernel<'a, T> {
+    /// For `region` of C. The columns of A and C are contiguous.
+    #[inline(always)]
+    pub fn new(
+        kernels: &'a Kernels<T>,
+        product: Product<'a, T>,
+        c: MatMut<'a, T>,
+        region: Region,
+    ) -> Self {
+        let (Product { a, b, .. }, geometry) = (product, kernels.geometry());
+        assert!(c.is_column_major() && (a.lane == 1 || a.rows <= 1));
+        assert!(a.width.is_none_or(|width| width == geometry.mr));
+        assert!(b.width.is_none_or(|width| width == geometry.nr));
+        assert!(product.fits(&c));
+        let packed = [a.width.is_some(), b.width.is_some()];
+        let walk = Walk { geometry, shape: c.shape(), region, packed };
+        Self { kernels, product, c, walk }
+    }
+
+    #[inline(always)]
+    fn args(&self) -> TileArgs<T> {
+        let ahead =
+            if self.walk.packed[0] { PREFETCH_STEPS * self.product.a.step } else { down::<T>() };
+        TileArgs { across: self.walk.is_across(), ..self.product.args(&self.c, ahead) }
+    }
+
+    /// Computes the first strip with tiles that pack A into `room` as they read it, and returns
+    /// the rest of the block. A is in place, and C is whole and at least one tile wide.
+    pub fn packing_a(self, mut room: VectorMut<'a, T>) -> Self {
+        let args = TileArgs { packed: room.address(0), ..self.args() };
+        let Self { kernels, product, c, walk } = self;
+        let &Geometry { mr, nr, .. } = walk.geometry;
+        let (Product { a, b, .. }, whole) = (product, c.rows() / mr * mr);
+        assert!(a.lane == 1 && a.width.is_none() && walk.region == Region::ALL);
+        assert!(room.inc() == 1 && a.rows.next_multiple_of(mr) * a.depth <= room.len());
+        let (first, rest) = c.split_at_col(nr);
+        // SAFETY: the strip lies within C, whose shape matches the operands'; `room` holds A; and
+        // the last rows of A are a part of it.
+        let edge = unsafe {
+            (kernels.tiles.packing)(&args, a.first, b.first, first.address(0, 0), mr, whole / mr);
+            Mat::from_raw(a.at(whole), a.rows - whole, a.depth, 1, a.step)
+        };
+        kernels.pack_a(edge, room.rb_mut().split_at(whole * a.depth).1);
+        let a = Panels::packed(room.into_const(), a.rows, a.depth, mr);
+        if !edge.is_empty() {
+            let product = Product { a: a.skip(whole), b: b.take(nr), ..product };
+            Self::new(kernels, product, first.split_at_row(whole).1, Region::ALL).compute();
+        }
+        Self::new(kernels, Product { a, b: b.skip(nr), ..product }, rest, Region::ALL)
+    }
+
+    #[inline(always)]
+    pub fn strips(&self) -> impl Iterator<Item = Strip<'_, T>> {
+        self.walk.strips().map(move |strips| Strip(self, strips))
+    }
+
+    /// The whole block.
+    #[inline(always)]
+    pub fn compute(&self) {
+        // The smallest products would notice even the set-up of the loops.
+        if let Some((strips, run)) = self.walk.as_one_tile() {
+            return Tiles(self, strips, run).compute();
+        }
+        for strip in self.strips() {
+            for tiles in strip.runs() {
+                tiles.compute();
+            }
+        }
+    }
+}
+
+impl<'a, T: Scalar> Strip<'a, T> {
+    #[inline(always)]
+    pub fn runs(self) -> impl Iterator<Item = Tiles<'a, T>> {
+        self.0.walk.runs(self.1).map(move |run| Tiles(self.0, self.1, run))
+    }
+}
+
+impl<T: Scalar> Tiles<'_, T> {
+    /// The micro-kernel for these tiles.
+    #[inline(always)]
+    fn micro_kernel(&self) -> Tile<T> {
+        let Self(block, Strips { width, .. }, Run { height, .. }) = *self;
+        let (tiles, &Geometry { lanes, mr, nr, .. }) = (&block.kernels.tiles, block.walk.geometry);
+        if block.walk.packed == [true; 2] && (height, width) == (mr, nr) {
+            return tiles.packed;
+        }
+        assert!(height > 0);
+        let vectors =
+            if height < lanes { 0 } else { (height + lanes - 1) >> lanes.trailing_zeros() };
+        tiles.strided[width - 1][vectors].expect("the walk asks only for tiles that the set has")
+    }
+
+    #[inline(always)]
+    pub fn compute(self) {
+        let Self(block, strips, Run { row, height, count, clipped }) = self;
+        let MacroKernel { kernels, product: Product { a, b, .. }, ref c, walk } = *block;
+        debug_assert!(row + height * count <= c.rows() && strips.cols().end <= c.cols());
+        let (tile, args) = (self.micro_kernel(), block.args());
+        let (b, c) = (b.at(strips.col), c.address(row, strips.col));
+        // SAFETY: the walk keeps its tiles within C and within single panels, and the shape of C
+        // matches the operands'.
+        unsafe {
+            if !clipped {
+                return tile(&args, a.at(row), b, c, height, count * strips.count);
+            }
+            let (mr, region) = (walk.geometry.mr, walk.region.seen_from(row, strips.col));
+            let a = a.at(row / mr * mr).add(row % mr);
+            let c = Mat::from_raw(c, height, strips.width, 1, args.c_cs);
+            out_of_line(move || through_buffer(kernels, tile, args, [a, b], c, region));
+        }
+    }
+}
+
+/// A tile that straddles the diagonal: its sums go to a buffer, and from there to `region` of C.
+#[inline(always)]
+unsafe fn through_buffer<T: Scalar>(
+    kernels: &Kernels<T>,
+    tile: Tile<T>,
+    args: TileArgs<T>,
+    [a, b]: [*const T; 2],
+    c: MatMut<T>,
+    region: Region,
+) {
+    let ((height, width), mr) = (c.shape(), kernels.geometry().mr);
+    assert!(height <= mr && width <= MOST);
+    let mut buffer = MaybeUninit::<[[f64; PANEL_BYTES / 8]; MOST]>::uninit();
+    let sums = buffer.as_mut_ptr().cast::<T>();
+    tile(&TileArgs { update: Update::copy(), c_cs: mr as isize, ..args }, a, b, sums, height, 1);
+    kernels.merge(&args.update, Mat::from_raw(sums, height, width, 1, mr as isize), c, region);
+}
+
+impl<T: Scalar> Kernels<T> {
+    /// The macro-kernel of the dot form. Both operands run along k, for at least one register.
+    /// `lone` says that the whole product has a single column, which rounds differently.
+    #[inline(always)]
+    pub fn dot_block(&self, product: &Product<T>, c: MatMut<T>, lone: bool) {
+        let (Product { a, b, .. }, &Geometry { lanes, dot, .. }) = (product, self.geometry());
+        assert!(a.step == 1 && b.step == 1 && a.depth >= lanes && a.width.or(b.width).is_none());
+        assert!(product.fits(&c));
+        let mut args = product.args(&c, 0);
+        // With several strips, a few rows of A stay in L1 for them all.
+        let height = if c.cols() <= dot.1 { usize::MAX } else { dot.0 };
+        for rows in blocks(0..c.rows(), height) {
+            let mut j = 0;
+            while j < c.cols() {
+                let width = balanced(c.cols() - j, dot.1);
+                let tile = self.tiles.dots[if lone && c.cols() == 1 { 0 } else { width }].unwrap();
+                // Each strip prefetches two of the next rows.
+                args.ahead = (dot.0 as isize + if j == 0 { 0 } else { 2 }) * a.pitch;
+                // SAFETY: the tile lies within C, whose shape matches the operands'.
+                unsafe {
+                    tile(&args, a.at(rows.start), b.at(j), c.address(rows.start, j), rows.len(), 1)
+                };
+                j += width;
+            }
+        }
+    }
+}

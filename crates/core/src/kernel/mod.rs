@@ -1,0 +1,35 @@
+//! The kernels: each written once over `Simd`, compiled once for each instruction set, and reached
+//! through that set's table.
+//!
+//! # Safety
+//! A kernel needs its instruction set, which holding a [`Kernels`] proves. One that takes views
+//! checks their shapes and stays inside them, so the table's methods are safe. One that takes
+//! pointers says what they must point to, and asserts what it can in the tests' builds.
+#![allow(unsafe_op_in_unsafe_fn)]
+// Loops over constant ranges index several arrays of registers at once, and unroll fully.
+#![allow(clippy::needless_range_loop)]
+
+mod arch;
+mod columns;
+mod copy;
+mod dots;
+mod elementwise;
+mod macro_kernel;
+mod panels;
+mod rank;
+mod reduce;
+mod sets;
+mod substitution;
+mod table;
+mod tile;
+mod triangle;
+pub(crate) mod walk;
+
+pub use arch::Arch;
+pub use elementwise::Update;
+pub(crate) use macro_kernel::MacroKernel;
+pub(crate) use panels::{Panels, Product};
+pub use sets::{Element, KernelSet};
+pub use table::Kernels;
+pub(crate) use table::PANEL_BYTES;
+pub(crate) use walk::Geometry;

@@ -1,0 +1,238 @@
+//! Kernels that reduce vectors to a number. Lanes follow the index, never the alignment.
+
+use super::dots::join;
+use super::elementwise::Place;
+use crate::scalar::{Real, Scalar};
+use crate::simd::{Lanes, Simd, require};
+use crate::view::{Vector, blocks};
+use num_traits::One;
+
+/// Loads with the duplicates of a short register zeroed.
+#[inline(always)]
+unsafe fn load_once<T: Scalar, S: Simd>(at: Place, x: Vector<T>) -> Lanes<T, S> {
+    if at.unit { at.load(&x).keep_last(at.len) } else { at.load(&x) }
+}
+
+/// Folds `n` elements into `K` registers, through `U` independent chains.
+#[inline(always)]
+unsafe fn fold<T: Scalar, S: Simd, const K: usize, const U: usize>(
+    n: usize,
+    unit: bool,
+    start: Lanes<T, S>,
+    step: impl Fn([Lanes<T, S>; K], Place) -> [Lanes<T, S>; K],
+    merge: impl Fn(Lanes<T, S>, Lanes<T, S>) -> Lanes<T, S>,
+) -> [Lanes<T, S>; K] {
+    let len = if unit { Lanes::<T, S>::LEN } else { 1 };
+    let mut chains = [[start; K]; U];
+    let mut index = 0;
+    if n >= U * len {
+        while index + U * len <= n {
+            for u in 0..U {
+                chains[u] = step(chains[u], Place { index: index + u * len, len, unit });
+            }
+            index += U * len;
+        }
+        for level in 0..U.ilog2() {
+            let half = U >> (level + 1);
+            for u in 0..U / 2 {
+                for k in 0..if u < half { K } else { 0 } {
+                    chains[u][k] = merge(chains[u][k], chains[u + half][k]);
+                }
+            }
+        }
+    }
+    let mut total = chains[0];
+    while index + len <= n {
+        total = step(total, Place { index, len, unit });
+        index += len;
+    }
+    if index < n {
+        require(n - index < len);
+        total = step(total, Place { index, len: n - index, unit });
+    }
+    total
+}
+
+/// The totals of `K` running sums.
+#[inline(always)]
+unsafe fn sum<T: Scalar, S: Simd, const K: usize>(
+    n: usize,
+    unit: bool,
+    step: impl Fn([Lanes<T, S>; K], Place) -> [Lanes<T, S>; K],
+) -> [T; K] {
+    let zero = Lanes::zero();
+    let mut totals = [T::zero(); K];
+    if unit {
+        let sums = if K == 1 {
+            fold::<T, S, K, 8>(
+                n,
+                true,
+                zero,
+                step,
+                #[inline(always)]
+                |x, y| x.add(y),
+            )
+        } else {
+            fold::<T, S, K, 4>(
+                n,
+                true,
+                zero,
+                step,
+                #[inline(always)]
+                |x, y| x.add(y),
+            )
+        };
+        for k in 0..K {
+            totals[k] = sums[k].sum();
+        }
+    } else {
+        // Every lane holds the whole sum.
+        let sums = fold::<T, S, K, 4>(
+            n,
+            false,
+            zero,
+            step,
+            #[inline(always)]
+            |x, y| x.add(y),
+        );
+        for k in 0..K {
+            sums[k].store_some(&raw mut totals[k], 1);
+        }
+    }
+    totals
+}
+
+#[inline(always)]
+fn sum_of_parts<T: Scalar>([total]: [T; 1]) -> T::Real {
+    if T::COMPLEX { total.re() + total.im() } else { total.re() }
+}
+
+#[inline(always)]
+pub unsafe fn dot<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
+    x: Vector<T>,
+    conj: bool,
+    y: Vector<T>,
+) -> T {
+    assert!(x.len() == y.len());
+    let unit = x.inc() == 1 && y.inc() == 1;
+    if !T::COMPLEX {
+        return sum::<T, S, 1>(
+            x.len(),
+            unit,
+            #[inline(always)]
+            |[sum], at| [load_once(at, x).mul_add(load_once(at, y), sum)],
+        )[0];
+    }
+    let [straight, crossed] = sum::<T, S, 2>(
+        x.len(),
+        unit,
+        #[inline(always)]
+        |[straight, crossed], at| {
+            let (x, y) = (load_once(at, x), load_once(at, y));
+            [x.mul_add(y, straight), x.mul_add(y.swap_parts(), crossed)]
+        },
+    );
+    join(straight, crossed, [conj, false])
+}
+
+/// The one kernel that changes precision, which the compiler vectorises from this shape.
+#[inline(always)]
+#[allow(clippy::extra_unused_type_parameters)]
+pub unsafe fn wide_dot<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
+    x: Vector<T>,
+    y: Vector<T>,
+) -> f64 {
+    const CHAINS: usize = 16;
+    assert!(x.len() == y.len());
+    let product = |x: *const T, y: *const T| x.read().re().widen() * y.read().re().widen();
+    let whole = if x.inc() == 1 && y.inc() == 1 { x.len() / CHAINS } else { 0 };
+    let mut sums = [0.0; CHAINS];
+    for i in 0..whole {
+        for u in 0..CHAINS {
+            sums[u] += product(x.address(0).add(i * CHAINS + u), y.address(0).add(i * CHAINS + u));
+        }
+    }
+    let rest = (whole * CHAINS..x.len()).map(|i| product(x.address(i), y.address(i)));
+    sums.into_iter().chain(rest).sum()
+}
+
+#[inline(always)]
+pub unsafe fn asum<T: Scalar, S: Simd, const MV: usize, const NR: usize>(x: Vector<T>) -> T::Real {
+    sum_of_parts(sum::<T, S, 1>(
+        x.len(),
+        x.inc() == 1,
+        #[inline(always)]
+        |[sum], at| [sum.add(load_once(at, x).abs())],
+    ))
+}
+
+#[inline(always)]
+pub unsafe fn sum_squares<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
+    x: Vector<T>,
+    scale: Option<T::Real>,
+    cap: T::Real,
+) -> T::Real {
+    let (n, unit) = (x.len(), x.inc() == 1);
+    sum_of_parts(match scale {
+        None => sum::<T, S, 1>(
+            n,
+            unit,
+            #[inline(always)]
+            |[sum], at| {
+                let part = Lanes::splat(cap).min(load_once(at, x).abs());
+                [part.mul_add(part, sum)]
+            },
+        ),
+        Some(scale) => sum::<T, S, 1>(
+            n,
+            unit,
+            #[inline(always)]
+            |[sum], at| {
+                let part = load_once(at, x).mul(Lanes::splat(scale));
+                [part.mul_add(part, sum)]
+            },
+        ),
+    })
+}
+
+/// The largest |re| + |im| that is not NaN, or -1.
+#[inline(always)]
+unsafe fn largest<T: Scalar, S: Simd>(x: Vector<T>, unit: bool) -> T::Real {
+    let [largest] = fold::<T, S, 1, 4>(
+        x.len(),
+        unit,
+        Lanes::splat(-T::Real::one()),
+        #[inline(always)]
+        |[largest], at| {
+            let parts = at.load::<T, S, _>(&x).abs();
+            [if T::COMPLEX { parts.add(parts.swap_parts()) } else { parts }.max(largest)]
+        },
+        #[inline(always)]
+        |x, y| x.max(y),
+    );
+    largest.largest()
+}
+
+/// Finds the best long block, then the first short block of it that is as good, then the element.
+#[inline(always)]
+pub unsafe fn amax<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
+    x: Vector<T>,
+) -> (usize, T::Real) {
+    let len = Lanes::<T, S>::LEN;
+    let (mut within, mut best) = (0..x.len().min(1), -T::Real::one());
+    for block in blocks(0..x.len(), 64 * len) {
+        let part = x.slice(block.clone());
+        let size =
+            if x.inc() == 1 { largest::<T, S>(part, true) } else { largest::<T, S>(part, false) };
+        if size > best {
+            (within, best) = (block, size);
+        }
+    }
+    while x.inc() == 1 && within.len() > 4 * len {
+        if largest::<T, S>(x.slice(within.start..within.start + 4 * len), true) == best {
+            break;
+        }
+        within.start += 4 * len;
+    }
+    (within.find(|&i| x.get(i).abs1() == best).unwrap_or(0), best)
+}

@@ -1,0 +1,150 @@
+//! The kernels, compiled for each instruction set.
+
+use super::table::{Kernels, PANEL_BYTES, Tiles, entry_points};
+use super::tile::{Tile, TileArgs};
+use super::walk::{Geometry, MOST};
+use super::{Arch, Update, dots, tile};
+use crate::scalar::{Complex, Scalar};
+use crate::simd::{self, Lanes};
+use crate::tuning::{self, SMALL_SIDE, SPLIT_UNIT, SetTuning};
+use crate::view::{Band, BandMut, Mat, MatMut, Pair, Region, Triangular, Vector, VectorMut, Write};
+
+/// One instruction set's kernels for the four types. Holding one proves that they can run.
+pub struct KernelSet {
+    s: Kernels<f32>,
+    d: Kernels<f64>,
+    c: Kernels<Complex<f32>>,
+    z: Kernels<Complex<f64>>,
+}
+
+/// A scalar that has kernels.
+pub trait Element: Scalar {
+    fn kernels_in(set: &KernelSet) -> &Kernels<Self>;
+}
+
+macro_rules! elements {
+    ($($field:ident: $scalar:ty),*) => {$(
+        impl Element for $scalar {
+            #[inline(always)]
+            fn kernels_in(set: &KernelSet) -> &Kernels<Self> {
+                &set.$field
+            }
+        }
+    )*};
+}
+elements!(s: f32, d: f64, c: Complex<f32>, z: Complex<f64>);
+
+/// Enters each `$nr` by 0 to 8 vectors that this set has in `$strided`.
+macro_rules! strided_tiles {
+    ($strided:ident, $($nr:literal)*) => {$(
+        if const { $nr % T::PARTS == 0 } {
+            let row = &mut $strided[usize::div_ceil($nr, T::PARTS) - 1];
+            row[0] = Some(short_tile::<T, $nr> as Tile<T>);
+            strided_tiles!(@ row, $nr, 1 2 3 4 5 6 7 8);
+        }
+    )*};
+    (@ $row:ident, $nr:literal, $($mv:literal)*) => {$(
+        if const { $mv <= Geometry::most_vectors(TUNING.tile, $nr) } {
+            $row[$mv] = Some(strided_tile::<T, $mv, $nr> as Tile<T>);
+        }
+    )*};
+}
+
+/// Compiles every kernel for one register type.
+macro_rules! set {
+    ($name:ident: $register:ty, #[$features:meta], $tuning:expr) => {
+        pub(super) mod $name {
+            use super::*;
+
+            type S = $register;
+            const TUNING: SetTuning = $tuning;
+            const MV: usize = TUNING.tile.0;
+            const NR: usize = TUNING.tile.1;
+
+            entry_points!($features);
+
+            #[$features]
+            unsafe fn packed_tile<T: Scalar>(args: &TileArgs<T>, a: *const T, b: *const T, c: *mut T, _: usize, count: usize) {
+                tile::packed::<T, S, MV, NR>(args, a, b, c, count);
+            }
+
+            #[$features]
+            unsafe fn packing_tile<T: Scalar>(args: &TileArgs<T>, a: *const T, b: *const T, c: *mut T, _: usize, count: usize) {
+                tile::packing::<T, S, MV, NR>(args, a, b, c, count);
+            }
+
+            #[$features]
+            unsafe fn strided_tile<T: Scalar, const V: usize, const N: usize>(args: &TileArgs<T>, a: *const T, b: *const T, c: *mut T, rows: usize, count: usize) {
+                tile::strided::<T, S, V, N, false>(args, a, b, c, rows, count);
+            }
+
+            #[$features]
+            unsafe fn short_tile<T: Scalar, const N: usize>(args: &TileArgs<T>, a: *const T, b: *const T, c: *mut T, rows: usize, count: usize) {
+                tile::strided::<T, S, 1, N, true>(args, a, b, c, rows, count);
+            }
+
+            #[$features]
+            unsafe fn dot_tile<T: Scalar, const N: usize, const LONE: bool>(args: &TileArgs<T>, a: *const T, b: *const T, c: *mut T, rows: usize, _: usize) {
+                dots::tile::<T, S, N, LONE>(args, a, b, c, rows);
+            }
+
+            const fn tiles<T: Scalar>() -> Tiles<T> {
+                let geometry = Geometry::new::<T>(Lanes::<T, S>::LEN, TUNING);
+                let Geometry { mr, nr, kc, dot: (_, dot_nr), .. } = geometry;
+                assert!(mr * size_of::<T>() <= PANEL_BYTES && NR <= MOST && kc >= SMALL_SIDE);
+                assert!(SPLIT_UNIT.is_multiple_of(mr) && SPLIT_UNIT.is_multiple_of(nr));
+                let mut strided = [[None; MOST + 1]; MOST];
+                strided_tiles!(strided, 1 2 3 4 5 6 7 8);
+                Tiles {
+                    geometry,
+                    packed: packed_tile::<T>,
+                    packing: packing_tile::<T>,
+                    strided,
+                    dots: [
+                        Some(dot_tile::<T, 1, true>),
+                        Some(dot_tile::<T, 1, false>),
+                        if dot_nr >= 2 { Some(dot_tile::<T, 2, false>) } else { None },
+                        if dot_nr >= 3 { Some(dot_tile::<T, 3, false>) } else { None },
+                        if dot_nr >= 4 { Some(dot_tile::<T, 4, false>) } else { None },
+                    ],
+                }
+            }
+
+            pub static SET: KernelSet = KernelSet { s: table(), d: table(), c: table(), z: table() };
+        }
+    };
+}
+
+#[cfg(not(feature = "wide-portable"))]
+set!(portable: simd::Portable<1>, #[inline(never)], tuning::PORTABLE);
+#[cfg(feature = "wide-portable")]
+set!(portable: simd::Portable<4>, #[inline(never)], tuning::PORTABLE);
+#[cfg(target_arch = "x86_64")]
+set!(sse2: simd::Xmm, #[target_feature(enable = "sse2")], tuning::SSE2);
+#[cfg(target_arch = "x86_64")]
+set!(avx: simd::Ymm<false>, #[target_feature(enable = "avx")], tuning::AVX);
+#[cfg(target_arch = "x86_64")]
+set!(avx2: simd::Ymm<true>, #[target_feature(enable = "avx2,fma")], tuning::AVX2);
+#[cfg(target_arch = "x86_64")]
+set!(avx512: simd::Zmm, #[target_feature(enable = "avx512f,avx2,fma")], tuning::AVX512);
+#[cfg(target_arch = "aarch64")]
+set!(neon: simd::Neon, #[target_feature(enable = "neon")], tuning::NEON);
+
+impl KernelSet {
+    /// The kernels for `arch`, if this processor can run them.
+    pub fn of(arch: Arch) -> Option<&'static Self> {
+        arch.is_available().then_some(match arch {
+            #[cfg(target_arch = "x86_64")]
+            Arch::Sse2 => &sse2::SET,
+            #[cfg(target_arch = "x86_64")]
+            Arch::Avx => &avx::SET,
+            #[cfg(target_arch = "x86_64")]
+            Arch::Avx2 => &avx2::SET,
+            #[cfg(target_arch = "x86_64")]
+            Arch::Avx512 => &avx512::SET,
+            #[cfg(target_arch = "aarch64")]
+            Arch::Neon => &neon::SET,
+            _ => &portable::SET,
+        })
+    }
+}

@@ -1,0 +1,119 @@
+//! The table of kernels for one element type, and the macro that fills it for an instruction set.
+
+use super::elementwise::Update;
+use super::tile::Tile;
+use super::walk::{Geometry, MOST};
+use crate::scalar::Scalar;
+use crate::view::{Band, BandMut, Mat, MatMut, Pair, Region, Triangular, Vector, VectorMut, Write};
+
+/// No set's full tile has a longer column. Buffers on the stack are sized by it.
+pub const PANEL_BYTES: usize = 3 * 64;
+
+/// The register tiles of one instruction set.
+pub(super) struct Tiles<T> {
+    pub geometry: Geometry,
+    /// The full tile, for two packed operands.
+    pub packed: Tile<T>,
+    /// The full tile that packs A as it reads it.
+    pub packing: Tile<T>,
+    /// By columns less one, then by vectors. No vectors means part of one.
+    pub strided: [[Option<Tile<T>>; MOST + 1]; MOST],
+    /// By columns. Entry 0 is for a product that has a single column in all.
+    pub dots: [Option<Tile<T>>; 5],
+}
+
+/// Declares each kernel once: as a field of the table, a safe method, and an entry point.
+macro_rules! kernels {
+    ($($(#[$doc:meta])* $module:ident::$name:ident($($arg:ident: $ty:ty),*) $(-> $ret:ty)?;)*) => {
+        pub struct Kernels<T: Scalar> {
+            pub(super) tiles: Tiles<T>,
+            $(pub(super) $name: unsafe fn($($ty),*) $(-> $ret)?,)*
+        }
+
+        impl<T: Scalar> Kernels<T> {
+            #[inline(always)]
+            pub fn geometry(&self) -> &Geometry {
+                &self.tiles.geometry
+            }
+
+            $(
+                $(#[$doc])*
+                #[inline(always)]
+                pub fn $name(&self, $($arg: $ty),*) $(-> $ret)? {
+                    // SAFETY: the table exists, so the processor has its instruction set.
+                    unsafe { (self.$name)($($arg),*) }
+                }
+            )*
+        }
+
+        /// The entry points and the table, in a module that has `S`, `MV`, `NR` and `tiles`.
+        macro_rules! entry_points {
+            ($features:meta) => {
+                $(
+                    #[$features]
+                    unsafe fn $name<T: Scalar>($($arg: $ty),*) $(-> $ret)? {
+                        $crate::kernel::$module::$name::<T, S, MV, NR>($($arg),*)
+                    }
+                )*
+
+                const fn table<T: Scalar>() -> Kernels<T> {
+                    Kernels { tiles: tiles(), $($name: $name::<T>,)* }
+                }
+            };
+        }
+        pub(super) use entry_points;
+    };
+}
+
+kernels! {
+    /// y = alpha x + y
+    elementwise::axpy(alpha: T, xy: Pair<T>);
+    /// y = alpha x + beta y, rounded as the tiles round it. A zero beta does not read y.
+    elementwise::axpby(update: Update<T>, xy: Pair<T>);
+    /// x = alpha x
+    elementwise::scal(alpha: T, x: VectorMut<T>);
+    /// (x, y) = (h0 x + h1 y, h2 x + h3 y)
+    elementwise::rotate(h: &[T::Real; 4], xy: Pair<T, Write>);
+    elementwise::swap(xy: Pair<T, Write>);
+    /// y = x, or its conjugate
+    elementwise::copy_vector(conj: bool, xy: Pair<T>);
+    /// `axpby` on the region of two matrices with contiguous columns.
+    elementwise::merge(update: &Update<T>, from: Mat<T>, to: MatMut<T>, region: Region);
+
+    /// The dot product of x, or its conjugate, and y.
+    reduce::dot(x: Vector<T>, conj: bool, y: Vector<T>) -> T;
+    /// The dot product of the real parts, in double precision.
+    reduce::wide_dot(x: Vector<T>, y: Vector<T>) -> f64;
+    reduce::asum(x: Vector<T>) -> T::Real;
+    /// The sum of the squares of `scale` times each part. Without a scale, parts are capped at
+    /// `cap` instead, so that nothing overflows.
+    reduce::sum_squares(x: Vector<T>, scale: Option<T::Real>, cap: T::Real) -> T::Real;
+    /// The first element of the largest |re| + |im|, and that size. NaN counts as -1.
+    reduce::amax(x: Vector<T>) -> (usize, T::Real);
+
+    /// y += alpha A x, or with A conjugated. y is contiguous.
+    columns::band_axpy(alpha: T, a: &Band<T>, conj: bool, x: Vector<T>, y: VectorMut<T>);
+    /// y += alpha A' x, or with A conjugated. x is contiguous.
+    columns::band_dot(alpha: T, a: &Band<T>, conj: bool, x: Vector<T>, y: VectorMut<T>);
+    /// Both in one pass over A. The pairs are for A's rows, which are contiguous, then its columns.
+    /// Without a second y, the first serves both.
+    columns::band_both(alpha: T, a: &Band<T>, conj: [bool; 2], x: [Vector<T>; 2], y: (VectorMut<T>, Option<VectorMut<T>>));
+    /// x = op(A) x, or its inverse, for a contiguous x.
+    substitution::band_triangular(a: &Band<T>, how: Triangular, x: VectorMut<T>);
+    /// A += the sum of one or two (alpha x y'), conjugating every x, every y, or neither.
+    /// Each x is contiguous.
+    rank::band_rank(a: &mut BandMut<T>, terms: &[(T, Vector<T>, Vector<T>)], conj: [bool; 2]);
+    /// A -= l u', rounding each product first as reference LAPACK does. l is contiguous.
+    rank::eliminate(a: MatMut<T>, l: Vector<T>, u: Vector<T>);
+
+    /// to = alpha from, or its conjugate, whatever the strides.
+    copy::copy(alpha: T, from: Mat<T>, conj: bool, to: MatMut<T>);
+    /// Copies the rows of `from` into panels of `mr` rows, each contiguous.
+    copy::pack_a(from: Mat<T>, to: VectorMut<T>);
+    /// The same in panels of `nr` rows.
+    copy::pack_b(from: Mat<T>, to: VectorMut<T>);
+
+    /// X = X U, or X inverse(U), for the upper triangle U. `diagonal` stands in for U's own,
+    /// inverted if solving, and is empty for ones. X is one or `mr / lanes` registers tall.
+    triangle::panel_triangular(solve: bool, u: Mat<T>, diagonal: Vector<T>, x: MatMut<T>);
+}

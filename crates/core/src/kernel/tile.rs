@@ -1,0 +1,289 @@
+//! The register tile: C = alpha A B + beta C for `MV` vectors by `NR` real columns.
+//!
+//! Each element of C is one chain of multiply-adds down k, whichever tile holds it, so no edge,
+//! packing or partition changes a bit. An edge is never padded: its last vector steps back to
+//! overlap the one before. A complex tile keeps A re(B) and A im(B) apart and joins them last.
+
+use super::elementwise::{Update, Updater};
+use crate::scalar::Scalar;
+use crate::simd::{Lanes, Simd, prefetch, require};
+use crate::tuning::{CACHE_LINE, PREFETCH_C_DEPTH};
+
+/// What the tiles of one block share. Distances are in elements.
+#[derive(Clone, Copy)]
+pub struct TileArgs<T> {
+    pub depth: usize,
+    /// From one k to the next.
+    pub a_step: isize,
+    pub b_step: isize,
+    /// From one tile's A to the next tile's, for each row between them.
+    pub a_pitch: isize,
+    /// From one column of B to the next.
+    pub b_lane: isize,
+    /// From the A being read to the A worth prefetching.
+    pub ahead: isize,
+    /// Where a packing tile leaves its copy of A.
+    pub packed: *mut T,
+    pub c_rs: isize,
+    pub c_cs: isize,
+    pub update: Update<T>,
+    pub conj: [bool; 2],
+    /// Whether strided tiles follow one another across C, with B in place, instead of down it.
+    pub across: bool,
+}
+
+/// Computes `count` tiles of `rows` rows: `(args, a, b, c, rows, count)`.
+/// The pointers must be valid for those tiles, as `args` lays them out.
+pub type Tile<T> = unsafe fn(&TileArgs<T>, *const T, *const T, *mut T, usize, usize);
+
+pub type Sums<T, S, const MV: usize, const NR: usize> = [[Lanes<T, S>; MV]; NR];
+
+/// One step of k: adds the outer product of a column of A and a row of B.
+#[inline(always)]
+unsafe fn step<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
+    sums: &mut Sums<T, S, MV, NR>,
+    mut a: impl FnMut(usize) -> Lanes<T, S>,
+    b: impl Fn(usize) -> Lanes<T, S>,
+) {
+    let mut column = [Lanes::zero(); MV];
+    for i in 0..MV {
+        column[i] = a(i);
+    }
+    for j in 0..NR {
+        let b = b(j);
+        for i in 0..MV {
+            sums[j][i] = column[i].mul_add(b, sums[j][i]);
+        }
+    }
+}
+
+/// Hides where a pointer came from, so that the compiler neither merges it with another nor
+/// reads through it early.
+#[inline(always)]
+pub fn opaque<T>(p: *const T) -> *const T {
+    let mut address = p.expose_provenance();
+    // SAFETY: there is no instruction.
+    unsafe {
+        core::arch::asm!("/* {} */", inout(reg) address, options(nomem, nostack, preserves_flags))
+    };
+    core::ptr::with_exposed_provenance(address)
+}
+
+/// Sums over k with run-time strides. `load` gives vector `i` of the column of A at a pointer.
+#[inline(always)]
+pub unsafe fn accumulate<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
+    depth: usize,
+    (mut a, a_step): (*const T, isize),
+    (b, b_step, b_lane): (*const T, isize, isize),
+    mut load: impl FnMut(*const T, usize) -> Lanes<T, S>,
+) -> Sums<T, S, MV, NR> {
+    // Left to itself, the compiler walks these with one chain of additions as slow as the step.
+    let mut columns = [b; NR];
+    for j in 1..NR / T::PARTS {
+        columns[j] = opaque(columns[j - 1].wrapping_offset(b_lane));
+    }
+    let (mut sums, mut along) = ([[Lanes::zero(); MV]; NR], 0);
+    for _ in 0..depth {
+        let part =
+            |j: usize| columns[j / T::PARTS].offset(along).cast::<T::Real>().add(j % T::PARTS);
+        step(
+            &mut sums,
+            #[inline(always)]
+            |i| load(a, i),
+            #[inline(always)]
+            |j| Lanes::splat(part(j).read()),
+        );
+        (a, along) = (a.wrapping_offset(a_step), along + b_step);
+    }
+    sums
+}
+
+/// The product's columns, from the first on. Complex ones are half as many as the sums.
+#[inline(always)]
+pub unsafe fn product<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
+    mut sums: Sums<T, S, MV, NR>,
+    conj: [bool; 2],
+) -> Sums<T, S, MV, NR> {
+    for j in 0..if T::COMPLEX { NR / 2 } else { 0 } {
+        for i in 0..MV {
+            sums[j][i] = Lanes::join_products(sums[2 * j][i], sums[2 * j + 1][i], conj);
+        }
+    }
+    sums
+}
+
+/// Where a tile's vectors lie in a column.
+#[derive(Clone, Copy)]
+struct Rows {
+    /// The first row of the last vector.
+    last: usize,
+    /// The rows in each vector.
+    len: usize,
+}
+
+impl Rows {
+    #[inline(always)]
+    fn start<T: Scalar, S: Simd, const MV: usize>(self, i: usize) -> usize {
+        if i > 0 && i + 1 == MV { self.last } else { i * Lanes::<T, S>::LEN }
+    }
+}
+
+#[inline(always)]
+unsafe fn write<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
+    args: &TileArgs<T>,
+    sums: &Sums<T, S, MV, NR>,
+    c: *mut T,
+    rows: Rows,
+) {
+    // Read afresh for each tile, lest these hold registers all through the loop over k.
+    let args = &*opaque(args);
+    let (product, update, c_cs) = (product(*sums, args.conj), args.update, args.c_cs);
+    Updater::with(
+        update,
+        #[inline(always)]
+        |updater| {
+            let mut c = c;
+            for j in 0..NR / T::PARTS {
+                // Vectors may overlap, so a column is read whole before any of it is written.
+                let mut column = [Lanes::zero(); MV];
+                for i in 0..MV {
+                    let old = c.add(rows.start::<T, S, MV>(i));
+                    column[i] = updater.apply(product[j][i], old, rows.len);
+                }
+                for i in 0..MV {
+                    column[i].store_some(c.add(rows.start::<T, S, MV>(i)), rows.len);
+                }
+                c = c.wrapping_offset(c_cs);
+            }
+        },
+    );
+}
+
+#[inline(always)]
+unsafe fn prefetch_c<T: Scalar>(args: &TileArgs<T>, mut c: *const T, rows: usize, cols: usize) {
+    let c_cs = (*opaque(args)).c_cs;
+    for _ in 0..cols {
+        prefetch(c);
+        prefetch(c.wrapping_add(rows - 1));
+        c = c.wrapping_offset(c_cs);
+    }
+}
+
+/// Full tiles from packed panels, whose strides are constants.
+#[inline(always)]
+pub unsafe fn packed<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
+    args: &TileArgs<T>,
+    mut a: *const T,
+    b: *const T,
+    mut c: *mut T,
+    count: usize,
+) {
+    const UNROLL: usize = 4;
+    let len = Lanes::<T, S>::LEN;
+    debug_assert!(args.a_step == (MV * len) as isize && args.b_step == (NR / T::PARTS) as isize);
+    for _ in 0..count {
+        prefetch_c(args, c, MV * len, NR / T::PARTS);
+        let mut sums: Sums<T, S, MV, NR> = [[Lanes::zero(); MV]; NR];
+        let mut b = b.cast::<T::Real>();
+        macro_rules! next {
+            () => {
+                step(
+                    &mut sums,
+                    #[inline(always)]
+                    |i| Lanes::load(a.add(i * len)),
+                    #[inline(always)]
+                    |j| Lanes::pick(b, j),
+                );
+                (a, b) = (a.add(MV * len), b.add(NR));
+            };
+        }
+        for _ in 0..args.depth / UNROLL {
+            next!();
+            next!();
+            next!();
+            next!();
+        }
+        for _ in 0..args.depth % UNROLL {
+            next!();
+        }
+        write(args, &sums, c, Rows { last: (MV - 1) * len, len });
+        c = c.add(MV * len);
+    }
+}
+
+/// Full tiles that pack A as they read it, in the shadow of their arithmetic.
+#[inline(always)]
+pub unsafe fn packing<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
+    args: &TileArgs<T>,
+    a: *const T,
+    b: *const T,
+    c: *mut T,
+    count: usize,
+) {
+    let (len, mut packed) = (Lanes::<T, S>::LEN, args.packed);
+    debug_assert!(args.a_pitch == 1 && !packed.is_null());
+    for first in (0..count).map(|tile| tile * MV * len) {
+        prefetch_c(args, c.add(first), MV * len, NR / T::PARTS);
+        let sums = accumulate::<T, S, MV, NR>(
+            args.depth,
+            (a.add(first), args.a_step),
+            (b, args.b_step, args.b_lane),
+            #[inline(always)]
+            |a, i| {
+                if (i * S::BYTES).is_multiple_of(CACHE_LINE) {
+                    prefetch(a.wrapping_offset(args.ahead).wrapping_add(i * len));
+                }
+                let vector = Lanes::load(a.add(i * len));
+                vector.store(packed);
+                packed = packed.add(len);
+                vector
+            },
+        );
+        write(args, &sums, c.add(first), Rows { last: (MV - 1) * len, len });
+    }
+}
+
+/// Tiles of more than `MV - 1` vectors and at most `MV`; or, if `SHORT`, of less than one.
+#[inline(always)]
+pub unsafe fn strided<T: Scalar, S: Simd, const MV: usize, const NR: usize, const SHORT: bool>(
+    args: &TileArgs<T>,
+    mut a: *const T,
+    mut b: *const T,
+    mut c: *mut T,
+    height: usize,
+    mut count: usize,
+) {
+    let full = Lanes::<T, S>::LEN;
+    require(args.depth > 0 && SHORT == (height < full));
+    debug_assert!(count > 0 && height.div_ceil(full) == MV);
+    let rows =
+        if SHORT { Rows { last: 0, len: height } } else { Rows { last: height - full, len: full } };
+    loop {
+        if args.depth >= PREFETCH_C_DEPTH {
+            prefetch_c(args, c, height, NR / T::PARTS);
+        }
+        let sums = accumulate::<T, S, MV, NR>(
+            args.depth,
+            (a, args.a_step),
+            (b, args.b_step, args.b_lane),
+            #[inline(always)]
+            |a, i| {
+                if i == 0 && MV > 1 && NR > 1 {
+                    prefetch(a.wrapping_offset(args.ahead));
+                }
+                Lanes::load_some(a.add(rows.start::<T, S, MV>(i)), rows.len)
+            },
+        );
+        write(args, &sums, c, rows);
+        count -= 1;
+        if count == 0 {
+            return;
+        }
+        let (args, width) = (&*opaque(args), (NR / T::PARTS) as isize);
+        if args.across {
+            (b, c) = (b.offset(width * args.b_lane), c.offset(width * args.c_cs));
+        } else {
+            (a, c) = (a.offset(height as isize * args.a_pitch), c.add(height));
+        }
+    }
+}

@@ -1,0 +1,193 @@
+//! Which tiles cover a block of C, and in what order. This is geometry alone: no element is touched.
+
+use super::dots;
+use crate::scalar::Scalar;
+use crate::tuning::SetTuning;
+use crate::view::Region;
+use core::iter::from_fn;
+use core::ops::Range;
+
+/// The most real columns, and the most vectors, that any tile has.
+pub const MOST: usize = 8;
+
+/// The shapes of one instruction set's tiles for one type, in elements.
+#[derive(Clone, Copy, Debug)]
+pub struct Geometry {
+    /// Elements in a register: a power of two.
+    pub lanes: usize,
+    /// Rows of the full tile, and the width of a packed panel of A.
+    pub mr: usize,
+    /// Columns of the full tile, and the width of a packed panel of B.
+    pub nr: usize,
+    /// Rows and columns of the widest dot-form tile.
+    pub dot: (usize, usize),
+    /// See [`SetTuning`].
+    pub kc: usize,
+    /// See [`SetTuning`].
+    pub pack_b_rows: usize,
+    /// Columns of the widest tile that is one register tall.
+    widest: usize,
+    /// By columns less one, the rows of the tallest tile.
+    tallest: [usize; MOST],
+}
+
+impl Geometry {
+    pub const fn new<T: Scalar>(lanes: usize, tuning: SetTuning) -> Self {
+        let kind = (size_of::<T::Real>() / 8) + 2 * (T::PARTS - 1);
+        let (mut tallest, mut cols) = ([0; MOST], 1);
+        while cols <= MOST / T::PARTS {
+            tallest[cols - 1] = Self::most_vectors(tuning.tile, cols * T::PARTS) * lanes;
+            cols += 1;
+        }
+        Self {
+            lanes,
+            mr: tuning.tile.0 * lanes,
+            nr: tuning.tile.1 / T::PARTS,
+            dot: (dots::ROWS, tuning.dot_cols / T::PARTS),
+            kc: tuning.kc[kind],
+            pack_b_rows: tuning.pack_b_rows[kind],
+            widest: MOST / T::PARTS,
+            tallest,
+        }
+    }
+
+    /// The most vectors in a tile of `cols` real columns. Narrow tiles grow tall and low ones wide,
+    /// since it takes eight independent sums to hide the latency of a multiply-add.
+    pub(super) const fn most_vectors(full: (usize, usize), cols: usize) -> usize {
+        if cols > full.1 || MOST / cols > full.0 { MOST / cols } else { full.0 }
+    }
+}
+
+/// The next strip's width with `left` columns to go. The last two strips share evenly, since a
+/// very narrow one would wait on latency.
+#[inline(always)]
+pub fn balanced(left: usize, widest: usize) -> usize {
+    if left <= widest {
+        left
+    } else if left < widest + widest.div_ceil(2) {
+        left.div_ceil(2)
+    } else {
+        widest
+    }
+}
+
+/// `count` strips side by side, each one tile wide. Only a walk across has more than one.
+#[derive(Clone, Copy, Debug)]
+pub struct Strips {
+    pub col: usize,
+    pub width: usize,
+    pub count: usize,
+}
+
+impl Strips {
+    #[inline(always)]
+    pub fn cols(self) -> Range<usize> {
+        self.col..self.col + self.width * self.count
+    }
+}
+
+/// `count` equal tiles, one below another.
+#[derive(Clone, Copy, Debug)]
+pub struct Run {
+    pub row: usize,
+    pub height: usize,
+    pub count: usize,
+    /// It is a single tile that may reach outside the region, and start inside a panel of A.
+    pub clipped: bool,
+}
+
+/// A block of C to cover.
+#[derive(Clone, Copy)]
+pub struct Walk<'a> {
+    pub geometry: &'a Geometry,
+    pub shape: (usize, usize),
+    pub region: Region,
+    /// Whether A, and whether B, is in packed panels, which no tile may straddle.
+    pub packed: [bool; 2],
+}
+
+impl Walk<'_> {
+    /// Whether the block is a single row of tiles with B in place, so that tiles follow one another
+    /// across it instead of down it.
+    #[inline(always)]
+    pub fn is_across(self) -> bool {
+        self.shape.0 <= self.geometry.mr && !self.packed[1] && self.region == Region::ALL
+    }
+
+    /// The whole walk, if the block is no larger than a full tile.
+    #[inline(always)]
+    pub fn as_one_tile(self) -> Option<(Strips, Run)> {
+        let (height, width) = self.shape;
+        (self.region == Region::ALL && height <= self.geometry.mr && width <= self.geometry.nr)
+            .then_some((
+                Strips { col: 0, width, count: 1 },
+                Run { row: 0, height, count: 1, clipped: false },
+            ))
+    }
+
+    #[inline(always)]
+    pub fn strips(self) -> impl Iterator<Item = Strips> {
+        let (&Geometry { lanes, nr, widest, .. }, (m, n)) = (self.geometry, self.shape);
+        let widest = if self.is_across() && m <= lanes { widest } else { nr };
+        let mut col = 0;
+        from_fn(
+            #[inline(always)]
+            move || {
+                let left = n.checked_sub(col).filter(|&left| left > 0)?;
+                let width = if self.packed[1] { left.min(nr) } else { balanced(left, widest) };
+                // All but the last two, which may be balanced, go together.
+                let together = self.is_across() && left >= 3 * widest;
+                let strips =
+                    Strips { col, width, count: if together { left / width - 1 } else { 1 } };
+                col = strips.cols().end;
+                Some(strips)
+            },
+        )
+    }
+
+    /// The rows that tiles must cover in `cols`, and the whole panels among them that lie entirely
+    /// in the region.
+    #[inline(always)]
+    fn rows(self, cols: Range<usize>) -> (Range<usize>, Range<usize>) {
+        let (&Geometry { lanes, mr, .. }, m) = (self.geometry, self.shape.0);
+        if self.region == Region::ALL {
+            return (0..m, 0..m);
+        }
+        let reach = self.region.reach(cols.clone(), m);
+        if reach.is_empty() {
+            return (0..0, 0..0);
+        }
+        let (start, end) =
+            (self.region.span(cols.end - 1, m).start, self.region.span(cols.start, m).end);
+        (
+            reach.start & !(lanes - 1)..m.min((reach.end + lanes - 1) & !(lanes - 1)),
+            start.next_multiple_of(mr)..if end == m { m } else { end / mr * mr },
+        )
+    }
+
+    #[inline(always)]
+    pub fn runs(self, strips: Strips) -> impl Iterator<Item = Run> {
+        let (Range { start: mut row, end }, inside) = self.rows(strips.cols());
+        let Geometry { mr, tallest, .. } = self.geometry;
+        let tallest = if self.packed[0] { *mr } else { tallest[strips.width - 1] };
+        from_fn(
+            #[inline(always)]
+            move || {
+                if row >= end {
+                    return None;
+                }
+                let clipped = self.region != Region::ALL && !inside.contains(&row);
+                let (height, count) = if clipped {
+                    ((end - row).min(mr - row % mr), 1)
+                } else if inside.end - row < 2 * tallest {
+                    (tallest.min(inside.end - row), 1)
+                } else {
+                    (tallest, (inside.end - row) / tallest)
+                };
+                let run = Run { row, height, count, clipped };
+                row += height * count;
+                Some(run)
+            },
+        )
+    }
+}

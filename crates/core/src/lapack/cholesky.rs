@@ -1,0 +1,71 @@
+//! Cholesky factorisation.
+
+use crate::context::{Buffer, Context};
+use crate::engine::{self, Operand};
+use crate::kernel::{Element, Update};
+use crate::level3;
+use crate::scalar::{Complex, Real};
+use crate::tuning::{CHOLESKY_BLOCK, split};
+use crate::view::{Diag, Mat, MatMut, Op, Pair, Region, Side, Symmetry, Triangular, Uplo};
+use num_traits::Float;
+
+/// A = L L* or U* U. The transpose of U is the L of A's transpose, so one case serves.
+pub fn potrf<T: Element>(cx: Context, uplo: Uplo, a: MatMut<T>) -> Result<(), usize> {
+    halve(cx, a.t_if(uplo == Uplo::Upper))
+}
+
+fn halve<T: Element>(cx: Context, a: MatMut<T>) -> Result<(), usize> {
+    if a.rows() <= CHOLESKY_BLOCK {
+        return if a.is_column_major() { by_columns(cx, a) } else { through_copy(cx, a) };
+    }
+    let at = split(a.rows());
+    let [mut a11, _, mut a21, mut a22] = a.quadrants(at);
+    halve(cx, a11.rb_mut())?;
+    // A21 = A21 inverse(L11*), and A22 -= A21 A21*
+    let how = Triangular { solve: true, uplo: Uplo::Lower, op: Op::ADJOINT, diag: Diag::Stored };
+    level3::triangular(cx, how, Side::Right, T::one(), a11.rb(), a21.rb_mut());
+    let lower = (Uplo::Lower, Symmetry::Hermitian);
+    level3::rank_update(cx, Update::subtract(), a21.rb(), None, false, a22.rb_mut(), lower);
+    halve(cx, a22).map_err(|order| at + order)
+}
+
+#[inline(never)]
+fn through_copy<T: Element>(cx: Context, a: MatMut<T>) -> Result<(), usize> {
+    let mut buffer = Buffer::<{ CHOLESKY_BLOCK.pow(2) * size_of::<Complex<f64>>() }>::new();
+    let (n, mut copy) = (a.rows(), MatMut::within(buffer.elements(), a.rows(), a.rows()));
+    let copy_lower = |from: Mat<T>, mut to: MatMut<T>| {
+        (0..n).for_each(|j| (j..n).for_each(|i| to.set(i, j, from.get(i, j))))
+    };
+    copy_lower(a.rb(), copy.rb_mut());
+    let outcome = by_columns(cx, copy.rb_mut());
+    copy_lower(copy.rb(), a);
+    outcome
+}
+
+fn by_columns<T: Element>(cx: Context, mut a: MatMut<T>) -> Result<(), usize> {
+    for j in 0..a.rows() {
+        let [_, _, done, rest] = a.rb_mut().quadrants(j);
+        let mut column = rest.col(0);
+        column.set(0, T::real(column.get(0).re()));
+        let (done, row) =
+            (Operand::plain(done.rb()), Operand::new(done.rb().row_block(0..1), Op::ADJOINT));
+        engine::multiply(
+            cx,
+            Update::subtract(),
+            done,
+            row,
+            column.rb_mut().into_column(),
+            Region::ALL,
+        );
+        let square = column.get(0).re();
+        if square.is_nan() || square <= T::Real::ZERO {
+            column.set(0, T::real(square));
+            return Err(j + 1);
+        }
+        let root = square.sqrt();
+        column.set(0, T::real(root));
+        let below = Pair::in_place(column.split_at(1).1);
+        cx.kernels().axpby(Update::scale(T::real(root.recip())), below);
+    }
+    Ok(())
+}

@@ -1,0 +1,70 @@
+//! The two halves of inverting from a factor: a triangle's inverse, and its product with its
+//! own adjoint. An upper triangle is the transpose of a lower one.
+
+use crate::context::Context;
+use crate::kernel::{Element, Update};
+use crate::level3;
+use crate::tuning::{INVERSE_BLOCK, split};
+use crate::view::{Diag, Mat, MatMut, Op, Side, Symmetry, Triangular, Uplo};
+
+/// Fails at the first zero on a stored diagonal.
+pub fn first_zero<T: Element>(a: Mat<T>, diag: Diag) -> Result<(), usize> {
+    let stored = if diag == Diag::Stored { a.rows() } else { 0 };
+    (0..stored).find(|&j| a.get(j, j).is_zero()).map_or(Ok(()), |j| Err(j + 1))
+}
+
+/// A = inverse(A). A singular triangle is left as it is.
+pub fn trtri<T: Element>(cx: Context, uplo: Uplo, diag: Diag, a: MatMut<T>) -> Result<(), usize> {
+    first_zero(a.rb(), diag).map(|()| invert(cx, diag, a.t_if(uplo == Uplo::Upper)))
+}
+
+fn invert<T: Element>(cx: Context, diag: Diag, mut a: MatMut<T>) {
+    let n = a.rows();
+    if n > INVERSE_BLOCK {
+        // A21 = -inverse(A22) A21 inverse(A11)
+        let [a11, _, mut a21, mut a22] = a.quadrants(split(n));
+        let product = Triangular { solve: false, uplo: Uplo::Lower, op: Op::NONE, diag };
+        let solve = Triangular { solve: true, ..product };
+        invert(cx, diag, a22.rb_mut());
+        level3::triangular(cx, product, Side::Left, T::one(), a22.rb(), a21.rb_mut());
+        level3::triangular(cx, solve, Side::Right, -T::one(), a11.rb(), a21);
+        return invert(cx, diag, a11);
+    }
+    for j in (0..n).rev() {
+        if diag == Diag::Stored {
+            a.set(j, j, T::one().over(a.get(j, j)));
+        }
+        for i in (j + 1..n).rev() {
+            let by_diagonal = |i: usize, x: T| if diag == Diag::Unit { x } else { a.get(i, i) * x };
+            let sum = (j + 1..i)
+                .fold(by_diagonal(i, a.get(i, j)), |sum, l| sum + a.get(i, l) * a.get(l, j));
+            a.set(i, j, -by_diagonal(j, sum));
+        }
+    }
+}
+
+/// A = L* L or U U*.
+pub fn lauum<T: Element>(cx: Context, uplo: Uplo, a: MatMut<T>) {
+    let (n, mut a) = (a.rows(), a.t_if(uplo == Uplo::Upper));
+    if n > INVERSE_BLOCK {
+        // A11 = L11* L11 + L21* L21, and A21 = L22* L21
+        let [mut a11, _, a21, a22] = a.quadrants(split(n));
+        lauum(cx, Uplo::Lower, a11.rb_mut());
+        let lower = (Uplo::Lower, Symmetry::Hermitian);
+        level3::rank_update(cx, Update::add(), a21.rb(), None, true, a11, lower);
+        let how =
+            Triangular { solve: false, uplo: Uplo::Lower, op: Op::ADJOINT, diag: Diag::Stored };
+        level3::triangular(cx, how, Side::Left, T::one(), a22.rb(), a21);
+        return lauum(cx, Uplo::Lower, a22);
+    }
+    for i in 0..n {
+        // As in LAPACK, the diagonal is a Cholesky factor's, and so real.
+        let diagonal = a.get(i, i).re();
+        for j in 0..=i {
+            let sum = (i + 1..n).fold(a.get(i, j).scaled(diagonal), |sum, l| {
+                sum + a.get(l, i).conj_if(true) * a.get(l, j)
+            });
+            a.set(i, j, if i == j { T::real(sum.re()) } else { sum });
+        }
+    }
+}

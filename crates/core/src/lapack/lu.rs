@@ -1,0 +1,153 @@
+//! LU factorisation with partial pivoting, and solving with its factors.
+
+use crate::context::Context;
+use crate::engine::{self, Operand};
+use crate::kernel::{Element, Update};
+use crate::tuning::{LU_PANEL, LU_SMALL, SWAP, SWAP_COLUMNS, split};
+use crate::view::{Diag, Mat, MatMut, Op, Pair, Region, Side, Triangular, Uplo};
+use crate::view::{Vector, VectorMut, blocks};
+use crate::{level1, level3};
+
+/// The caller's integer, holding a row counted from one.
+pub trait Pivot: Copy + Send + Sync {
+    fn of_row(row: usize) -> Self;
+    fn row(self) -> usize;
+}
+
+macro_rules! pivots {
+    ($($int:ty),*) => {$(
+        impl Pivot for $int {
+            #[inline(always)]
+            fn of_row(row: usize) -> Self {
+                (row + 1) as Self
+            }
+
+            #[inline(always)]
+            fn row(self) -> usize {
+                (self as usize).wrapping_sub(1)
+            }
+        }
+    )*};
+}
+pivots!(i32, i64);
+
+/// Swaps row i of `a` with its pivot's, for each pivot in turn or in reverse. `a` starts at row
+/// `top` of the matrix that the pivots speak of.
+fn swap_rows<T: Element, P: Pivot>(
+    cx: Context,
+    a: MatMut<T>,
+    top: usize,
+    pivots: Vector<P>,
+    reverse: bool,
+) {
+    let threads = cx.threads_for(SWAP * pivots.len() * a.cols());
+    threads.by_cols(a, SWAP_COLUMNS, threads.tasks(), |_, mut a| {
+        for cols in blocks(0..a.cols(), SWAP_COLUMNS) {
+            for turn in 0..pivots.len() {
+                let i = if reverse { pivots.len() - 1 - turn } else { turn };
+                let other = pivots.get(i).row() - top;
+                for j in cols.clone() {
+                    let mut column = a.rb_mut().col(j);
+                    let pair = (column.get(i), column.get(other));
+                    column.set(i, pair.1);
+                    column.set(other, pair.0);
+                }
+            }
+        }
+    });
+}
+
+fn solve<T: Element>(cx: Context, uplo: Uplo, op: Op, factors: Mat<T>, b: MatMut<T>) {
+    let diag = if uplo == Uplo::Lower { Diag::Unit } else { Diag::Stored };
+    let how = Triangular { solve: true, uplo, op, diag };
+    level3::triangular(cx, how, Side::Left, T::one(), factors, b);
+}
+
+/// A = P L U. The factorisation is finished even if a pivot is zero.
+pub fn getrf<T: Element, P: Pivot>(
+    cx: Context,
+    a: MatMut<T>,
+    pivots: VectorMut<P>,
+) -> Result<(), usize> {
+    if a.is_empty() { Ok(()) } else { halve(cx, a, 0, pivots) }
+}
+
+fn halve<T: Element, P: Pivot>(
+    cx: Context,
+    a: MatMut<T>,
+    top: usize,
+    pivots: VectorMut<P>,
+) -> Result<(), usize> {
+    if pivots.len() <= LU_PANEL || a.rows().max(a.cols()) <= LU_SMALL {
+        return by_columns(cx, a, top, pivots);
+    }
+    let at = split(pivots.len());
+    let ((mut left, mut right), (mut early, mut late)) = (a.split_at_col(at), pivots.split_at(at));
+    let first = halve(cx, left.rb_mut(), top, early.rb_mut());
+    swap_rows(cx, right.rb_mut(), top, early.rb(), false);
+    // A12 = inverse(L11) A12, and A22 -= A21 A12
+    let ((a11, a21), (mut a12, mut a22)) = (left.split_at_row(at), right.split_at_row(at));
+    solve(cx, Uplo::Lower, Op::NONE, a11.rb(), a12.rb_mut());
+    let (l, u) = (Operand::plain(a21.rb()), Operand::plain(a12.rb()));
+    engine::multiply(cx, Update::subtract(), l, u, a22.rb_mut(), Region::ALL);
+    let second = halve(cx, a22, top + at, late.rb_mut());
+    swap_rows(cx, a21, top + at, late.rb(), false);
+    first.and(second)
+}
+
+/// The textbook elimination, rounded as reference LAPACK rounds it: a small matrix that is
+/// singular there must be singular here.
+fn by_columns<T: Element, P: Pivot>(
+    cx: Context,
+    mut a: MatMut<T>,
+    top: usize,
+    mut pivots: VectorMut<P>,
+) -> Result<(), usize> {
+    let ((m, n), kernels) = (a.shape(), cx.kernels::<T>());
+    let mut outcome = Ok(());
+    for j in 0..pivots.len() {
+        let row = j + level1::amax(cx, a.rb().col(j).slice(j..m));
+        pivots.set(j, P::of_row(top + row));
+        let pivot = a.get(row, j);
+        if row != j && !pivot.is_zero() {
+            let (upper, lower) = a.rb_mut().split_at_row(row);
+            kernels.swap(Pair::new(upper.row(j), lower.row(0)));
+        }
+        let [_, done, left, rest] = a.rb_mut().quadrants(j + 1);
+        let mut below = left.col(j);
+        if pivot.is_zero() {
+            outcome = outcome.and(Err(top + j + 1));
+        } else if j + 1 < m {
+            match pivot.safe_reciprocal() {
+                Some(reciprocal) => kernels.scal(reciprocal, below.rb_mut()),
+                None => (0..below.len()).for_each(|i| below.set(i, below.get(i).over(pivot))),
+            }
+        }
+        if j + 1 < m.min(n) {
+            kernels.eliminate(rest, below.rb(), done.rb().row(j));
+        }
+    }
+    outcome
+}
+
+/// B = inverse(op(A)) B, from the factors of A.
+pub fn getrs<T: Element, P: Pivot>(
+    cx: Context,
+    op: Op,
+    factors: Mat<T>,
+    pivots: Vector<P>,
+    mut b: MatMut<T>,
+) {
+    if b.is_empty() {
+        return;
+    }
+    if op.trans {
+        solve(cx, Uplo::Upper, op, factors, b.rb_mut());
+        solve(cx, Uplo::Lower, op, factors, b.rb_mut());
+        swap_rows(cx, b, 0, pivots, true);
+    } else {
+        swap_rows(cx, b.rb_mut(), 0, pivots, false);
+        solve(cx, Uplo::Lower, op, factors, b.rb_mut());
+        solve(cx, Uplo::Upper, op, factors, b);
+    }
+}

@@ -1,0 +1,133 @@
+//! Operations that reduce vectors to a number.
+
+use crate::context::Context;
+use crate::kernel::Element;
+use crate::out_of_line;
+use crate::scalar::Real;
+use crate::tuning::{
+    BYTES_PER_CYCLE, REDUCTION_PIECE, REDUCTION_PIECES, SHORT_SEARCH, VECTOR_UNIT,
+};
+use crate::view::{Vector, VectorMut, share};
+use core::ops::{Add, Range};
+use num_traits::Float;
+
+/// Reduces `0..len` in pieces fixed by the length, and joins them in order. `bytes` is the
+/// traffic for each index.
+#[inline(always)]
+fn reduce<R: Copy + Default + Send + Sync>(
+    cx: Context,
+    len: usize,
+    bytes: usize,
+    piece: impl Fn(Range<usize>) -> R + Sync,
+    join: impl Fn(R, R) -> R,
+) -> R {
+    let bytes = len.saturating_mul(bytes);
+    if bytes < REDUCTION_PIECES.0 * REDUCTION_PIECE {
+        piece(0..len)
+    } else {
+        out_of_line(move || in_pieces(cx, len, bytes, piece, join))
+    }
+}
+
+fn in_pieces<R: Copy + Default + Send + Sync>(
+    cx: Context,
+    len: usize,
+    bytes: usize,
+    piece: impl Fn(Range<usize>) -> R + Sync,
+    join: impl Fn(R, R) -> R,
+) -> R {
+    let mut results = [R::default(); REDUCTION_PIECES.1];
+    let count = (bytes / REDUCTION_PIECE).min(results.len());
+    let threads = cx.threads_for(bytes / BYTES_PER_CYCLE);
+    let slots = VectorMut::from_slice(&mut results[..count]);
+    threads.by_rows(slots, 1, threads.tasks().min(count), |pieces, mut slots| {
+        for (slot, i) in pieces.enumerate() {
+            slots.set(slot, piece(share(len, VECTOR_UNIT, count, i)));
+        }
+    });
+    results[1..count].iter().copied().fold(results[0], join)
+}
+
+/// x . y, or with x conjugated.
+#[inline(always)]
+pub fn dot<T: Element>(cx: Context, x: Vector<T>, conj: bool, y: Vector<T>) -> T {
+    let kernels = cx.kernels();
+    reduce(
+        cx,
+        x.len(),
+        2 * size_of::<T>(),
+        move |at| kernels.dot(x.slice(at.clone()), conj, y.slice(at)),
+        T::add,
+    )
+}
+
+/// x . y in double precision.
+pub fn wide_dot<T: Element>(cx: Context, x: Vector<T>, y: Vector<T>) -> f64 {
+    let kernels = cx.kernels();
+    reduce(
+        cx,
+        x.len(),
+        2 * size_of::<T>(),
+        move |at| kernels.wide_dot(x.slice(at.clone()), y.slice(at)),
+        f64::add,
+    )
+}
+
+#[inline(always)]
+pub fn asum<T: Element>(cx: Context, x: Vector<T>) -> T::Real {
+    let kernels = cx.kernels();
+    reduce(cx, x.len(), size_of::<T>(), move |at| kernels.asum(x.slice(at)), T::Real::add)
+}
+
+/// One unscaled pass serves nearly all data. A sum that shows it was too large or too small for
+/// that gets a second pass, scaled by a power of two.
+#[inline(always)]
+pub fn nrm2<T: Element>(cx: Context, x: Vector<T>) -> T::Real {
+    // Squares up to `cap` squared can be summed without overflow, and `down` brings the largest
+    // number to `cap`. Below `floor`, squares lost to underflow could matter; `up` brings the
+    // least subnormal's square into range.
+    let [cap, down, floor, up] =
+        if T::Real::SINGLE { [44, -84, -80, 86] } else { [480, -544, -900, 600] }
+            .map(|exponent: i64| T::Real::of(f64::from_bits(((1023 + exponent) as u64) << 52)));
+    let kernels = cx.kernels();
+    let squares = |scale| {
+        reduce(
+            cx,
+            x.len(),
+            size_of::<T>(),
+            move |at| kernels.sum_squares(x.slice(at), scale, cap),
+            T::Real::add,
+        )
+    };
+    let sum = squares(None);
+    if sum.is_nan() || (floor..cap * cap).contains(&sum) {
+        return sum.sqrt();
+    }
+    let scale = if sum < floor { up } else { down };
+    squares(Some(scale)).sqrt() / scale
+}
+
+/// The first element of the largest |re| + |im|. As in Netlib, NaN wins only if it comes first.
+#[inline(always)]
+pub fn amax<T: Element>(cx: Context, x: Vector<T>) -> usize {
+    if x.len() <= SHORT_SEARCH {
+        return (1..x.len())
+            .fold(0, |best, i| if x.get(i).abs1() > x.get(best).abs1() { i } else { best });
+    }
+    if x.get(0).abs1().is_nan() {
+        return 0;
+    }
+    let kernels = cx.kernels();
+    let piece = move |at: Range<usize>| {
+        let (index, size) = kernels.amax(x.slice(at.clone()));
+        (at.start + index, size)
+    };
+    reduce(
+        cx,
+        x.len(),
+        size_of::<T>(),
+        piece,
+        |best, next| if next.1 > best.1 { next } else { best },
+    )
+    .0
+}

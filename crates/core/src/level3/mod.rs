@@ -1,0 +1,12 @@
+//! Level 3 beyond the plain product, which is the engine itself.
+#![forbid(unsafe_code)]
+
+mod batch;
+mod matcopy;
+mod symmetric;
+mod triangular;
+
+pub use batch::batch;
+pub use matcopy::{InPlace, imatcopy, omatcopy};
+pub use symmetric::{rank_update, symm};
+pub use triangular::triangular;

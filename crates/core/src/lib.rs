@@ -1,0 +1,40 @@
+//! The numerical core of keelblas. docs/architecture.md is the map.
+//!
+//! The core reads no variable, keeps no state between calls and starts no thread. All that it needs
+//! from the process arrives in a [`Context`]. Each module imports only from those listed after it.
+
+pub mod lapack;
+
+pub mod level3;
+
+pub mod level2;
+
+pub mod level1;
+
+mod halving;
+
+pub mod engine;
+
+pub mod context;
+
+pub mod kernel;
+
+mod simd;
+
+pub mod tuning;
+
+pub mod view;
+
+pub mod scalar;
+
+pub use context::Context;
+
+/// Keeps the long way through a routine out of its short way.
+///
+/// Passing a view straight to a function that is not inlined would give it a place in memory on
+/// both ways, and a call of a few nanoseconds would stall on copying it. A closure takes its copy
+/// only on the way that needs it.
+#[inline(never)]
+fn out_of_line<R>(work: impl FnOnce() -> R) -> R {
+    work()
+}

@@ -1,0 +1,288 @@
+//! A register seen as elements of `T`, with complex numbers interleaved.
+
+use super::portable::short_source;
+use super::{BLOCK, Simd, require};
+use crate::scalar::{Real, Scalar};
+use core::marker::PhantomData;
+use core::mem::MaybeUninit;
+
+/// The widest register's size, in bytes.
+const WIDEST: usize = 64;
+
+/// A register of `T`. Arithmetic is lane by lane: complex products need a [`Factor`].
+#[derive(Clone, Copy)]
+pub struct Lanes<T, S>(S, PhantomData<T>);
+
+/// Forwards operations on two registers.
+macro_rules! forward {
+    ($($name:ident),*) => {$(
+        #[inline(always)]
+        pub unsafe fn $name(self, other: Self) -> Self {
+            Self::of(self.0.$name::<T::Real>(other.0))
+        }
+    )*};
+}
+
+impl<T: Scalar, S: Simd> Lanes<T, S> {
+    /// Elements in the register.
+    pub const LEN: usize = S::BYTES / size_of::<T>();
+    /// Elements in a block.
+    pub const BLOCK: usize = BLOCK / size_of::<T>();
+
+    forward!(add, mul, min, max);
+
+    #[inline(always)]
+    fn of(register: S) -> Self {
+        Self(register, PhantomData)
+    }
+
+    #[inline(always)]
+    pub unsafe fn zero() -> Self {
+        Self::splat(T::Real::ZERO)
+    }
+
+    #[inline(always)]
+    pub unsafe fn splat(x: T::Real) -> Self {
+        Self::of(S::splat(x))
+    }
+
+    #[inline(always)]
+    pub unsafe fn pick(row: *const T::Real, j: usize) -> Self {
+        Self::of(S::pick(row, j))
+    }
+
+    #[inline(always)]
+    pub unsafe fn load(p: *const T) -> Self {
+        Self::of(S::load(p.cast()))
+    }
+
+    #[inline(always)]
+    pub unsafe fn store(self, p: *mut T) {
+        self.0.store(p.cast());
+    }
+
+    /// Loads 1 to `LEN` elements. Spare lanes hold duplicates.
+    #[inline(always)]
+    pub unsafe fn load_some(p: *const T, len: usize) -> Self {
+        require(len >= 1);
+        if len >= Self::LEN {
+            Self::load(p)
+        } else {
+            Self::of(S::load_short(p.cast(), len * size_of::<T>()).opaque())
+        }
+    }
+
+    /// The inverse of `load_some`.
+    #[inline(always)]
+    pub unsafe fn store_some(self, p: *mut T, len: usize) {
+        require(len >= 1);
+        if len >= Self::LEN {
+            self.store(p);
+        } else {
+            self.0.opaque().store_short(p.cast(), len * size_of::<T>());
+        }
+    }
+
+    /// Which of the `len` elements `load_some` puts in position `i`.
+    #[inline(always)]
+    pub fn source(i: usize, len: usize) -> usize {
+        if len >= Self::LEN { i } else { short_source(i, len) }
+    }
+
+    /// Zeroes all but the last `len` elements: after `load_some`, exactly the duplicates.
+    #[inline(always)]
+    pub unsafe fn keep_last(self, len: usize) -> Self {
+        #[repr(align(128))]
+        struct Ramp([[u8; WIDEST]; 2]);
+        static RAMP: Ramp = Ramp([[0; WIDEST], [0xff; WIDEST]]);
+        if len >= Self::LEN {
+            return self;
+        }
+        let mask = RAMP.0.as_ptr().cast::<u8>().add(WIDEST - S::BYTES + len * size_of::<T>());
+        Self::of(self.0.and(S::load(mask)))
+    }
+
+    /// Loads block `i` from `at(i)`.
+    #[inline(always)]
+    pub unsafe fn load_blocks(at: impl Fn(usize) -> *const T) -> Self {
+        Self::of(S::load_blocks(|i| at(i).cast()))
+    }
+
+    #[inline(always)]
+    pub unsafe fn mul_add(self, factor: Self, addend: Self) -> Self {
+        Self::of(self.0.mul_add::<T::Real>(factor.0, addend.0))
+    }
+
+    /// Exchanges real and imaginary parts.
+    #[inline(always)]
+    pub unsafe fn swap_parts(self) -> Self {
+        Self::of(self.0.swap_pairs::<T::Real>())
+    }
+
+    #[inline(always)]
+    pub unsafe fn abs(self) -> Self {
+        let signs = S::splat(-T::Real::ZERO);
+        Self::of(self.0.xor(self.0.and(signs)))
+    }
+
+    /// Negates the real parts, the imaginary parts, both or neither.
+    #[inline(always)]
+    pub unsafe fn negate(self, re: bool, im: bool) -> Self {
+        static SINGLE: [[[f32; 2]; 2]; 4] =
+            [[[0.0, 0.0]; 2], [[-0.0, 0.0]; 2], [[0.0, -0.0]; 2], [[-0.0, -0.0]; 2]];
+        static DOUBLE: [[f64; 2]; 4] = [[0.0, 0.0], [-0.0, 0.0], [0.0, -0.0], [-0.0, -0.0]];
+        let which = usize::from(re) + 2 * usize::from(if T::COMPLEX { im } else { re });
+        let signs = if T::Real::SINGLE {
+            SINGLE[which].as_ptr().cast()
+        } else {
+            DOUBLE[which].as_ptr().cast()
+        };
+        Self::of(self.0.xor(S::load_blocks(|_| signs)))
+    }
+
+    #[inline(always)]
+    pub unsafe fn conj_if(self, conj: bool) -> Self {
+        if T::COMPLEX { self.negate(false, conj) } else { self }
+    }
+
+    /// Interleaves units of the size of `R`.
+    #[inline(always)]
+    unsafe fn zip<R: Real>(self, other: Self) -> (Self, Self) {
+        let (low, high) = self.0.zip::<R>(other.0);
+        (Self::of(low), Self::of(high))
+    }
+
+    /// Transposes each block across the first `BLOCK` registers.
+    #[inline(always)]
+    pub unsafe fn transpose_blocks(v: [Self; 4]) -> [Self; 4] {
+        match Self::BLOCK {
+            4 => {
+                let (top, bottom) = (v[0].zip::<f32>(v[1]), v[2].zip::<f32>(v[3]));
+                let (left, right) = (top.0.zip::<f64>(bottom.0), top.1.zip::<f64>(bottom.1));
+                [left.0, left.1, right.0, right.1]
+            }
+            2 => {
+                let (left, right) = v[0].zip::<f64>(v[1]);
+                [left, right, v[2], v[3]]
+            }
+            _ => v,
+        }
+    }
+
+    /// The sum of each register's elements, in an order that does not depend on its place.
+    #[inline(always)]
+    pub unsafe fn sums(mut v: [Self; 4]) -> [T; 4] {
+        if Self::BLOCK == 4 {
+            for i in 0..2 {
+                let (low, high) = v[2 * i].zip::<f32>(v[2 * i + 1]);
+                v[i] = low.add(high);
+            }
+        }
+        let mut sums = [T::zero(); 4];
+        for i in 0..4 / Self::BLOCK {
+            let mut sum = v[i];
+            if Self::BLOCK > 1 {
+                let (low, high) = v[2 * i].zip::<f64>(v[2 * i + 1]);
+                sum = low.add(high);
+            }
+            sum.0.store_block_sum::<T::Real>(sums.as_mut_ptr().add(i * Self::BLOCK).cast());
+        }
+        sums
+    }
+
+    #[inline(always)]
+    pub unsafe fn sum(self) -> T {
+        Self::sums([self; 4])[0]
+    }
+
+    /// The largest lane. None may be NaN.
+    #[inline(always)]
+    pub unsafe fn largest(self) -> T::Real {
+        let mut lanes = MaybeUninit::<[T::Real; WIDEST / 4]>::uninit();
+        let first = lanes.as_mut_ptr().cast::<T::Real>();
+        self.0.max::<T::Real>(self.swap_parts().0).store(first.cast());
+        let mut largest = first.read();
+        for pair in 1..Self::LEN * T::PARTS / 2 {
+            let lane = first.add(2 * pair).read();
+            largest = if lane > largest { lane } else { largest };
+        }
+        largest
+    }
+
+    /// Joins `a * re(b)` and `a * im(b)`, summed apart, into `a * b`, conjugating either.
+    #[inline(always)]
+    pub unsafe fn join_products(by_re: Self, by_im: Self, [conj_a, conj_b]: [bool; 2]) -> Self {
+        by_re.negate(false, conj_a).add(by_im.swap_parts().negate(conj_a == conj_b, conj_b))
+    }
+}
+
+/// A scalar made ready for multiplying registers.
+#[derive(Clone, Copy)]
+pub struct Factor<T, S> {
+    straight: Lanes<T, S>,
+    swapped: Lanes<T, S>,
+    real: bool,
+}
+
+impl<T: Scalar, S: Simd> Factor<T, S> {
+    /// Multiplies `x`, or with `conj` its conjugate, by `by`.
+    #[inline(always)]
+    pub unsafe fn new(by: T, conj: bool) -> Self {
+        let (straight, swapped) = (Lanes::splat(by.re()), Lanes::splat(by.im()));
+        Self {
+            straight: straight.conj_if(conj),
+            swapped: swapped.negate(!conj, false),
+            real: !T::COMPLEX,
+        }
+    }
+
+    #[inline(always)]
+    pub unsafe fn real(by: T::Real) -> Self {
+        Self { straight: Lanes::splat(by), swapped: Lanes::zero(), real: true }
+    }
+
+    /// Like `new`, but a real `by` scales the parts apart, so that 1 * Inf has no NaN in it.
+    #[inline(always)]
+    pub unsafe fn real_if_possible(by: T, conj: bool) -> Self {
+        Self { real: by.im() == T::Real::ZERO, ..Self::new(by, conj) }
+    }
+
+    #[inline(always)]
+    pub unsafe fn times(self, x: Lanes<T, S>) -> Lanes<T, S> {
+        self.finish(x, x.mul(self.straight))
+    }
+
+    #[inline(always)]
+    pub unsafe fn times_plus(self, x: Lanes<T, S>, addend: Lanes<T, S>) -> Lanes<T, S> {
+        self.finish(x, x.mul_add(self.straight, addend))
+    }
+
+    /// Adds the product to a sum of several, whose value is `straight + crossed.swap_parts()`:
+    /// one swap then serves every term. The `first` term starts `crossed` afresh.
+    #[inline(always)]
+    pub unsafe fn add_apart(
+        self,
+        x: Lanes<T, S>,
+        straight: &mut Lanes<T, S>,
+        crossed: &mut Lanes<T, S>,
+        first: bool,
+    ) {
+        *straight = x.mul_add(self.straight, *straight);
+        if T::COMPLEX {
+            let factor = self.swapped.swap_parts();
+            *crossed = if first { x.mul(factor) } else { x.mul_add(factor, *crossed) };
+        }
+    }
+
+    /// The product rounded as plain scalar code rounds it, without fusing.
+    #[inline(always)]
+    pub unsafe fn times_unfused(self, x: Lanes<T, S>) -> Lanes<T, S> {
+        let straight = x.mul(self.straight);
+        if self.real { straight } else { straight.add(x.swap_parts().mul(self.swapped)) }
+    }
+
+    #[inline(always)]
+    unsafe fn finish(self, x: Lanes<T, S>, straight: Lanes<T, S>) -> Lanes<T, S> {
+        if self.real { straight } else { x.swap_parts().mul_add(self.swapped, straight) }
+    }
+}

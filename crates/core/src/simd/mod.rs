@@ -1,0 +1,112 @@
+//! Vector registers: one trait, implemented once for each instruction set.
+//!
+//! # Safety
+//! Every function here needs the processor to have the register's instruction set, and its
+//! pointers to be valid for the bytes that it names. Nothing needs alignment. All of it is
+//! inlined into the kernels' entry points, which alone carry `#[target_feature]`.
+#![allow(unsafe_op_in_unsafe_fn)]
+
+mod lanes;
+#[cfg(target_arch = "aarch64")]
+mod neon;
+mod portable;
+#[cfg(test)]
+mod tests;
+#[cfg(target_arch = "x86_64")]
+mod x86;
+
+pub use lanes::{Factor, Lanes};
+#[cfg(target_arch = "aarch64")]
+pub use neon::{Neon, prefetch};
+pub use portable::Portable;
+#[cfg(target_arch = "x86_64")]
+pub use x86::{Xmm, Ymm, Zmm, prefetch};
+
+use crate::scalar::{Real, Scalar};
+
+/// Shuffles stay within blocks of this many bytes, where every instruction set has cheap ones.
+pub const BLOCK: usize = 16;
+
+/// A precondition of unsafe code: the tests' builds check it, and the others rely on it.
+#[inline(always)]
+#[track_caller]
+pub unsafe fn require(condition: bool) {
+    debug_assert!(condition, "a kernel's precondition does not hold");
+    core::hint::assert_unchecked(condition);
+}
+
+/// Keeps the arithmetic that made `x` scalar. On x86 the compiler pairs floats in half a
+/// register, and Inf times the other half would raise the invalid flag.
+#[inline(always)]
+pub fn unpaired<T: Scalar>(x: T) -> T {
+    #[cfg(target_arch = "x86_64")]
+    if size_of::<T>() == 4 {
+        let mut float = x.re().widen() as f32;
+        // SAFETY: there is no instruction.
+        unsafe {
+            core::arch::asm!("/* {} */", inout(xmm_reg) float, options(pure, nomem, nostack, preserves_flags))
+        };
+        return T::real(T::Real::of(float.into()));
+    }
+    x
+}
+
+/// A register of whole blocks. Arithmetic reads it as lanes of `R`.
+pub trait Simd: Copy + 'static {
+    const BYTES: usize = size_of::<Self>();
+
+    unsafe fn load(p: *const u8) -> Self;
+    unsafe fn store(self, p: *mut u8);
+
+    /// Fills the register from fewer than `BYTES` bytes, a positive multiple of four.
+    ///
+    /// With `w` the largest power of two in `bytes`, it holds the last `w` bytes and then the
+    /// first `w`, repeated. So its top `bytes` hold each input once and the rest are duplicates,
+    /// which can raise no floating-point flag that the real data would not. It needs no masked
+    /// moves, which are slow on AMD and missing from SSE2 and NEON.
+    unsafe fn load_short(p: *const u8, bytes: usize) -> Self;
+
+    /// The inverse of `load_short`.
+    unsafe fn store_short(self, p: *mut u8, bytes: usize);
+
+    /// Hides the lanes from the compiler. It leaves garbage in those that it knows to be duplicates
+    /// or unused, and arithmetic on garbage raises floating-point flags.
+    unsafe fn opaque(self) -> Self;
+
+    /// Loads block `i` from `at(i)`.
+    unsafe fn load_blocks(at: impl Fn(usize) -> *const u8) -> Self;
+
+    unsafe fn and(self, other: Self) -> Self;
+    unsafe fn xor(self, other: Self) -> Self;
+
+    /// Interleaves the lanes of the low halves of each block, and those of the high halves.
+    unsafe fn zip<R: Real>(self, other: Self) -> (Self, Self);
+
+    /// Exchanges each even lane with the next.
+    unsafe fn swap_pairs<R: Real>(self) -> Self;
+
+    unsafe fn splat<R: Real>(x: R) -> Self;
+    unsafe fn add<R: Real>(self, other: Self) -> Self;
+    unsafe fn mul<R: Real>(self, other: Self) -> Self;
+
+    /// `if self < other { self } else { other }`: a NaN on either side gives `other`.
+    unsafe fn min<R: Real>(self, other: Self) -> Self;
+
+    /// `if self > other { self } else { other }`: a NaN on either side gives `other`.
+    unsafe fn max<R: Real>(self, other: Self) -> Self;
+
+    /// Adds the blocks together and stores that one block.
+    unsafe fn store_block_sum<R: Real>(self, p: *mut u8);
+
+    /// `self * factor + addend`, fused where the instruction set can.
+    #[inline(always)]
+    unsafe fn mul_add<R: Real>(self, factor: Self, addend: Self) -> Self {
+        self.mul::<R>(factor).add::<R>(addend)
+    }
+
+    /// Splats `row[j]`. It may read the whole block of `row` that holds it.
+    #[inline(always)]
+    unsafe fn pick<R: Real>(row: *const R, j: usize) -> Self {
+        Self::splat(row.add(j).read())
+    }
+}

@@ -1,0 +1,212 @@
+//! Every tile shape, block size and threshold of the algorithms, with its reason. Sizes are in
+//! bytes unless they count rows, columns or steps of k, and costs are in cycles.
+//!
+//! Those marked *Rounds* choose between algorithms that round differently, so only a problem's
+//! shape may meet them: never the thread count, the memory at hand or the cache sizes.
+
+// The instruction sets
+
+/// What differs among instruction sets. The arrays are by type: s, d, c and z.
+#[derive(Clone, Copy)]
+pub struct SetTuning {
+    /// The full tile, in registers down and real columns across. It needs a register for each sum,
+    /// each vector of A and one element of B; without fused multiply-add, one more for the product.
+    pub tile: (usize, usize),
+    /// Real columns of the dot-form tile.
+    pub dot_cols: usize,
+    /// Steps of k in a slice: a panel of each operand then fits in L1 together. *Rounds*.
+    pub kc: [usize; 4],
+    /// Rows of C beyond which B is packed although its columns are contiguous, or it fits in L1.
+    pub pack_b_rows: [usize; 4],
+}
+
+pub const SSE2: SetTuning =
+    SetTuning { tile: (2, 4), dot_cols: 2, kc: [256; 4], pack_b_rows: [512; 4] };
+pub const AVX: SetTuning = SSE2;
+pub const AVX2: SetTuning = SetTuning { tile: (2, 6), dot_cols: 3, ..SSE2 };
+pub const AVX512: SetTuning = SetTuning { tile: (3, 8), dot_cols: 4, ..SSE2 };
+/// One register of a packed B serves several columns here, so eight tiles repay packing it.
+pub const NEON: SetTuning = SetTuning { pack_b_rows: [96, 48, 48, 24], ..AVX512 };
+pub const PORTABLE: SetTuning = if cfg!(feature = "wide-portable") { AVX512 } else { SSE2 };
+
+// The memory system
+
+pub const CACHE_LINE: usize = 64;
+/// The level 1 data cache of nearly every core that we run on, the Cortex-A57 included.
+pub const L1: usize = 32 << 10;
+/// Addresses this far apart share so few cache sets that a slice of k evicts itself.
+pub const ALIASING_STRIDE: usize = 512;
+/// What one core reads from L2 or L3, for estimating the cost of a call.
+pub const BYTES_PER_CYCLE: usize = 24;
+/// How far down a column of A in place to prefetch: a few tiles, or one trip to memory.
+pub const PREFETCH_DOWN: usize = 256;
+/// How many steps of k ahead to prefetch a packed A, which comes from L2.
+pub const PREFETCH_STEPS: isize = 8;
+/// A tile with fewer steps of k ends before a prefetch of its C could arrive.
+pub const PREFETCH_C_DEPTH: usize = 32;
+/// From this length on, aligning the stores of an element-wise loop repays its extra step.
+pub const ALIGN_FROM: usize = 2048;
+
+// The stack. The deepest call uses both buffers, well within a 64 KiB thread.
+
+/// Room for packing without a lease: one AVX2 panel of A.
+pub const STACK_PACK: usize = 16 << 10;
+/// Room for a contiguous copy of a piece of a strided vector, or of C. *Rounds* in level 2.
+pub const WINDOW: usize = 8 << 10;
+
+// The plan of a product. All of these round.
+
+/// Multiply-adds up to which a product is over before planning, packing or threads could help.
+pub const SMALL_PRODUCT: usize = 40 * 40 * 40;
+/// Each side of such a product is less than this, a power of two and at most any set's `kc`.
+pub const SMALL_SIDE: usize = 256;
+/// A side of C up to this size is slim: packing the other, large operand would not be repaid.
+pub const SLIM: usize = 128;
+/// How many times its slim side k must be, to repay a sum across lanes or a transposed copy of C.
+pub const DEEP: usize = 8;
+/// A small product with a transposed A is better off in dot form if it has fewer columns than the
+/// first, and at least the second's steps of k. Shallower ones must round alike however many columns
+/// they have: LAPACK compares eigenvalues found with and without their vectors.
+pub const SMALL_DOTS: (usize, usize) = (4, 32);
+/// A slice in dot form: the tile's four rows of A stay in L1 for every column.
+pub const DOT_SLICE: usize = 4 << 10;
+/// The same with a single column, when only that column needs to stay.
+pub const LONE_DOT_SLICE: usize = 16 << 10;
+/// An operand streams if its columns are at least this long, and in all it spans more than L2.
+pub const STREAM_COLUMN: usize = 512;
+pub const STREAM_SPAN: usize = 256 << 10;
+/// The most real columns of C for which A streams. With aliasing strides it cannot be reread from
+/// L1, so the second applies. Beyond these, packing is cheaper than the extra passes over C.
+pub const STREAM_WIDTH: (usize, usize) = (32, 8);
+/// The most tiles down C for which B streams.
+pub const STREAM_TILES: usize = 4;
+
+/// Steps of k in a streaming slice. Hardware prefetchers follow only so many columns at once, but
+/// each slice costs a pass over C, which weighs more the wider it is.
+pub const fn stream_kc(cols: usize) -> usize {
+    match cols {
+        1 => 8,
+        2..=4 => 16,
+        _ => 32,
+    }
+}
+
+// Packing and blocking
+
+/// A block of A takes this fraction of a core's L2. B and C pass through the rest.
+pub const L2_FRACTION: usize = 2;
+/// A slice of B up to this size stays in cache while A goes through the stack panel by panel.
+pub const NEAR_B: usize = 64 << 10;
+/// Tiles down a streaming block of A that is read more than once: it must stay in L1.
+pub const STREAM_BLOCK_TILES: usize = 8;
+/// The least length of the piece of C that a streaming product keeps in L2.
+pub const STREAM_PIECE: usize = 1024;
+/// Columns of a tall C that go through the stack together when they are not contiguous.
+pub const STAGED_COLUMNS: usize = 16;
+/// Contiguous columns packed together: enough streams to fill the memory pipeline.
+pub const PACK_COLUMNS: usize = 8;
+/// Columns that a transposing copy writes at once, whose cache lines must all stay in L1.
+pub const COPY_BLOCK: usize = 64;
+
+/// The side of the blocks that an in-place transposition exchanges through the stack.
+pub const TRANSPOSE_BLOCK: usize = 32;
+/// trmm and trsm copy a diagonal block whose columns span more than the first, if X has at least
+/// the second's panels to repay the copy.
+pub const COPY_TRIANGLE: (usize, usize) = (2 * L1, 8);
+/// Columns whose rows are swapped together, so that those rows stay in cache.
+pub const SWAP_COLUMNS: usize = 4;
+
+// Sharing any work among threads
+
+/// The least work that repays handing it to a worker that is awake: its operands must cross to
+/// another core, which may share no cache with this one.
+pub const LEAST_SHARE: usize = 15_000;
+/// The least work in a task when a thread gets more than one.
+pub const SPARE_TASK: usize = 4 * LEAST_SHARE;
+/// More tasks than this for each thread even out nothing more.
+pub const MOST_TASKS_EACH: usize = 8;
+/// How many times as many tasks work needs if they are unequal, as a triangle's columns are.
+pub const UNEVEN_TASKS: usize = 4;
+/// Vectors are cut at multiples of this, so that no two tasks write one cache line. *Rounds*.
+pub const VECTOR_UNIT: usize = 64;
+/// The same for the rows or columns of a matrix, which come in whole registers. *Rounds*.
+pub const MATRIX_UNIT: usize = 16;
+/// Tasks take rows of a copy, not columns, if it has this many times more of them.
+pub const TALL_COPY: usize = 64;
+/// The cost of entering one product of a batch.
+pub const BATCH_CALL: usize = 50;
+/// A product of a batch is itself worth sharing if it has this much work for each thread.
+pub const BATCH_SHARE: usize = 16 * LEAST_SHARE;
+/// The cost of exchanging two elements of a column.
+pub const SWAP: usize = 4;
+/// The cost of starting a column of a band. *Rounds*.
+pub const BAND_COLUMN: usize = 16;
+/// What starting a column of a triangle's diagonal block costs, in steps of k.
+pub const TRIANGLE_COLUMN: usize = 16;
+
+// Sharing a product among threads
+
+/// A task's reading a row of A costs as much as this many of its multiply-adds: if the tiles pack
+/// it on the way, and if it must be transposed first.
+pub const REREAD_A: (usize, usize) = (6, 16);
+/// The same for a column of B. It includes the price of cutting a column of C.
+pub const REREAD_B: usize = 12;
+/// Cycles that a task needs for its start-up to vanish, when there are several for each thread.
+pub const COMFORTABLE_TASK: usize = 200_000;
+/// The same for the piece of each column that a streaming task reads.
+pub const STREAM_TASK: usize = 8 << 10;
+/// The most elements of C for which threads take slices of k instead of blocks of C.
+pub const SLICED_AREA: usize = 128 * 128;
+/// Room for the sums of those slices.
+pub const SLICE_SUMS: usize = 2 << 20;
+
+/// How far the last thread may lag, given the cost of one task: cores differ, and start late.
+pub const fn lag(task: usize, threads: usize) -> usize {
+    task * (if threads < 16 { threads.ilog2() as usize } else { 4 }) / 8
+}
+
+// Other routines. All of these round.
+
+/// A reduction's fixed pieces: each long enough to hide its sum across lanes.
+pub const REDUCTION_PIECE: usize = 64 << 10;
+/// The fewest and the most of those pieces. With fewer, the vector stays whole.
+pub const REDUCTION_PIECES: (usize, usize) = (4, 128);
+/// gbmv cuts y into pieces of at least the first's length, and at most the second's number.
+pub const BAND_PIECES: (usize, usize) = (256, 128);
+/// The least cost at which symv is cut into parts.
+pub const SYMV_WHOLE: usize = 8 * LEAST_SHARE;
+/// The length of those parts, which must leave columns long enough to stream.
+pub const SYMV_PART: usize = 512;
+/// The fewest and the most of those parts. Four keep two threads busy.
+pub const SYMV_PARTS: (usize, usize) = (4, 64);
+/// Elements that i?amax compares faster than its kernel could find the largest and then its place.
+pub const SHORT_SEARCH: usize = 8;
+/// Diagonals up to which a band is too narrow for vectors down its columns.
+pub const NARROW_BAND: usize = 9;
+/// The order up to which trmv and trsv stay in one kernel: too small for threads to help.
+pub const VECTOR_TRIANGLE_BLOCK: usize = 512;
+/// The order of trmm's and trsm's diagonal blocks: a panel of it stays in L1, and on the stack.
+pub const TRIANGLE_BLOCK: usize = 96;
+/// Recursion halves at multiples of this, which every tile's sides divide.
+pub const SPLIT_UNIT: usize = 48;
+
+/// Where to halve a matrix of order `n`, so that the first half is a whole number of tiles.
+#[inline]
+pub fn split(n: usize) -> usize {
+    let unit = if n > SPLIT_UNIT + SPLIT_UNIT / 2 {
+        SPLIT_UNIT
+    } else if n > 8 {
+        8
+    } else {
+        1
+    };
+    ((n + unit) / (2 * unit)).max(1) * unit
+}
+
+/// Columns of a panel that LU eliminates one by one, each a pass over the rest.
+pub const LU_PANEL: usize = 8;
+/// The orders up to which a whole matrix sits in L1, so that recursion only adds calls.
+pub const LU_SMALL: usize = 32;
+pub const CHOLESKY_BLOCK: usize = 32;
+/// The order up to which trtri and lauum have too little work for level 3.
+pub const INVERSE_BLOCK: usize = 8;

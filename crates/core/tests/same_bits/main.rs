@@ -1,0 +1,237 @@
+//! Every algorithm gives the same bits on one thread with ample memory as on many threads, in any
+//! order of tasks, with or without memory. Whether those bits are right is for the model in
+//! crates/conformance to judge.
+
+mod hosts;
+
+use core::ops::Range;
+use core::sync::atomic::Ordering::Relaxed;
+use fastrand::Rng;
+use hosts::{Heap, Shuffled};
+use keelblas_core::context::{Context, Executor, Serial};
+use keelblas_core::engine::{self, Operand};
+use keelblas_core::kernel::{Arch, Element, KernelSet, Update};
+use keelblas_core::level3::InPlace;
+use keelblas_core::scalar::{Complex, Real};
+use keelblas_core::view::*;
+use keelblas_core::{lapack, level1, level2, level3};
+
+/// One call's random choices, and the arrays that it has been given.
+struct Case<T> {
+    rng: Rng,
+    arrays: Vec<Vec<T>>,
+}
+
+impl<T: Element> Case<T> {
+    fn size(&mut self, range: Range<usize>) -> usize {
+        self.rng.usize(range)
+    }
+
+    fn pick<E: Copy, const N: usize>(&mut self, choices: [E; N]) -> E {
+        choices[self.rng.usize(..N)]
+    }
+
+    fn number(&mut self) -> T {
+        T::new(T::Real::of(self.rng.f64() - 0.5), T::Real::of(self.rng.f64() - 0.5))
+    }
+
+    fn update(&mut self) -> Update<T> {
+        let beta = self.number();
+        Update { alpha: self.number(), beta: self.pick([T::zero(), T::one(), beta]) }
+    }
+
+    fn op(&mut self) -> Op {
+        self.pick([Op::NONE, Op::TRANS, Op::CONJ, Op::ADJOINT])
+    }
+
+    fn half(&mut self) -> (Uplo, Symmetry) {
+        let symmetry = if T::COMPLEX { Symmetry::Hermitian } else { Symmetry::Symmetric };
+        (self.pick([Uplo::Lower, Uplo::Upper]), symmetry)
+    }
+
+    fn triangular(&mut self) -> Triangular {
+        Triangular {
+            solve: self.rng.bool(),
+            uplo: self.half().0,
+            op: self.op(),
+            diag: Diag::Stored,
+        }
+    }
+
+    /// An allocation of its own, so that valgrind sees any access outside it.
+    fn storage(&mut self, len: usize) -> VectorMut<'static, T> {
+        let mut array: Vec<T> = (0..len).map(|_| self.number()).collect();
+        // SAFETY: the array outlives the call, and is next looked at when that has ended.
+        let view = unsafe { VectorMut::from_raw(array.as_mut_ptr(), len, 1) };
+        self.arrays.push(array);
+        view
+    }
+
+    fn matrix(&mut self, rows: usize, cols: usize) -> MatMut<'static, T> {
+        let ld = rows + self.pick([0, 3]);
+        MatMut::strided_within(self.storage(ld * (cols - 1) + rows), rows, cols, ld)
+    }
+
+    fn vector(&mut self, len: usize) -> VectorMut<'static, T> {
+        if self.rng.bool() { self.storage(len) } else { self.matrix(2, len).row(0) }
+    }
+
+    /// A square matrix that factors and solves without overflow.
+    fn dominant(&mut self, n: usize) -> MatMut<'static, T> {
+        let mut a = self.matrix(n, n);
+        (0..n).for_each(|j| a.set(j, j, T::real(T::Real::of(n as f64))));
+        a
+    }
+
+    fn operand(&mut self, rows: usize, cols: usize) -> Operand<'static, T> {
+        let op = self.op();
+        let stored = if op.trans { self.matrix(cols, rows) } else { self.matrix(rows, cols) };
+        Operand::new(stored.into_const(), op)
+    }
+
+    fn product(&mut self, cx: Context, sizes: [Range<usize>; 3]) {
+        let [m, n, k] = sizes.map(|range| self.size(range));
+        let (a, b) = (self.operand(m, k), self.operand(k, n));
+        engine::multiply(cx, self.update(), a, b, self.matrix(m, n), Region::ALL);
+    }
+}
+
+type Call<T> = fn(Context, &mut Case<T>);
+
+/// Each is large enough for threads on the widest registers.
+fn calls<T: Element>() -> Vec<(&'static str, Call<T>)> {
+    vec![
+        ("gemm", |cx, c| c.product(cx, [100..600, 60..150, 40..300])),
+        ("tall gemm", |cx, c| c.product(cx, [2000..3000, 1..12, 100..150])),
+        ("wide gemm", |cx, c| c.product(cx, [1..12, 2000..3000, 100..150])),
+        ("deep gemm", |cx, c| c.product(cx, [8..30, 8..30, 17_000..20_000])),
+        ("symm", |cx, c| {
+            let (n, side) = (c.size(120..300), c.pick([Side::Left, Side::Right]));
+            let (a, b) = (c.matrix(n, n), c.matrix(n, n));
+            level3::symm(cx, c.update(), side, a.rb(), c.half(), b.rb(), c.matrix(n, n));
+        }),
+        ("syr2k", |cx, c| {
+            let (n, k) = (c.size(300..600), c.size(20..40));
+            let (a, b) = (c.matrix(n, k), c.matrix(n, k));
+            level3::rank_update(
+                cx,
+                c.update(),
+                a.rb(),
+                Some(b.rb()),
+                false,
+                c.matrix(n, n),
+                c.half(),
+            );
+        }),
+        ("trsm and trmm", |cx, c| {
+            let (n, side) = (c.size(200..300), c.pick([Side::Left, Side::Right]));
+            let a = c.dominant(n);
+            level3::triangular(cx, c.triangular(), side, c.number(), a.rb(), c.matrix(n, n));
+        }),
+        ("imatcopy", |cx, c| {
+            let (m, n) = (c.size(300..400), c.size(400..500));
+            let both = InPlace { storage: c.storage(m * n), old: ((m, n), m), new: ((n, m), n) };
+            level3::imatcopy(cx, T::one(), Op::ADJOINT, both);
+        }),
+        ("gbmv", |cx, c| {
+            let (n, band) = (c.size(600..700), Region::band(c.size(150..300), c.size(150..300)));
+            let (a, x) = (c.matrix(n, n), c.vector(n));
+            level2::gbmv(cx, c.update(), Band::full(a.rb(), band), c.op(), x.rb(), c.vector(n));
+        }),
+        ("symv", |cx, c| {
+            let (n, half) = (c.size(900..1100), c.half());
+            let (a, x) = (c.matrix(n, n), c.vector(n));
+            let a = Band::full(a.rb(), Region::triangle(half.0));
+            level2::symv(cx, c.update(), a, half, false, x.rb(), c.vector(n));
+        }),
+        ("trsv and trmv", |cx, c| {
+            let (n, how) = (c.size(900..1100), c.triangular());
+            let a = c.dominant(n);
+            level2::triangular(
+                cx,
+                Band::full(a.rb(), Region::triangle(how.uplo)),
+                how,
+                c.vector(n),
+            );
+        }),
+        ("syr2", |cx, c| {
+            let (n, (uplo, symmetry)) = (c.size(450..600), c.half());
+            let (a, x, y) =
+                (Band::full(c.matrix(n, n), Region::triangle(uplo)), c.vector(n), c.vector(n));
+            level2::symmetric_rank_update(cx, a, symmetry, false, c.number(), x.rb(), Some(y.rb()));
+        }),
+        ("level 1", |cx, c| {
+            let n = c.size(190_000..200_000);
+            let (mut x, mut y) = (c.vector(n), c.vector(n));
+            level1::axpby(cx, c.update(), Pair::new(x.rb(), y.rb_mut()));
+            level1::swap(cx, Pair::new(x.rb_mut(), y.rb_mut()));
+            let norms = T::new(level1::nrm2(cx, x.rb()) + level1::asum(cx, y.rb()), T::Real::ZERO);
+            c.arrays.push(vec![
+                level1::dot(cx, x.rb(), true, y.rb()),
+                norms,
+                x.get(level1::amax(cx, x.rb())),
+            ]);
+        }),
+        ("gesv", |cx, c| {
+            let n = c.size(200..300);
+            let (mut a, mut pivots) = (c.matrix(n, n), vec![0i32; n]);
+            let mut pivots = VectorMut::from_slice(&mut pivots);
+            assert_eq!(lapack::getrf(cx, a.rb_mut(), pivots.rb_mut()), Ok(()));
+            lapack::getrs(cx, c.op(), a.rb(), pivots.rb(), c.matrix(n, 40));
+        }),
+        ("potrf, trtri and lauum", |cx, c| {
+            let (n, uplo) = (c.size(260..320), c.half().0);
+            let mut a = c.dominant(n);
+            assert_eq!(lapack::potrf(cx, uplo, a.rb_mut()), Ok(()));
+            assert_eq!(lapack::trtri(cx, uplo, Diag::Stored, a.rb_mut()), Ok(()));
+            lapack::lauum(cx, uplo, a);
+        }),
+    ]
+}
+
+fn outcome<T: Element>(cx: Context, call: Call<T>, seed: u64) -> Vec<u64> {
+    let mut case = Case { rng: Rng::with_seed(seed), arrays: Vec::new() };
+    call(cx, &mut case);
+    let parts = case.arrays.iter().flatten().flat_map(|x| [x.re(), x.im()].map(Real::widen));
+    parts.inspect(|part| assert!(part.is_finite())).map(f64::to_bits).collect()
+}
+
+/// Every call, on each set that runs here in turn.
+fn compare<T: Element>(mut seed: u64) {
+    let sets = Arch::ALL.into_iter().filter_map(|arch| Some((arch, KernelSet::of(arch)?)));
+    let mut sets = sets.cycle().skip(seed as usize / 100);
+    for (name, call) in calls::<T>() {
+        let (arch, kernels) = sets.next().unwrap();
+        seed += 1;
+        let with = |executor: &dyn Executor, scratch: &Heap| {
+            outcome(Context { kernels, executor, scratch }, call, seed)
+        };
+        let expected = with(&Serial, &Heap::AMPLE);
+        let threads = Rng::with_seed(seed).usize(3..=64);
+        let [few, many] = [2, threads].map(|threads| Shuffled::new(threads, seed));
+        let case = format!("{name} on {arch:?}, seed {seed}");
+        assert!(with(&few, &Heap::EXHAUSTED) == expected, "{case}, without memory");
+        assert!(with(&many, &Heap::AMPLE) == expected, "{case}, on {threads} threads");
+        assert!(many.tasks_run.load(Relaxed) > 1, "{case} was too small for threads");
+    }
+}
+
+#[test]
+fn single() {
+    compare::<f32>(100);
+}
+
+#[test]
+fn double() {
+    compare::<f64>(200);
+}
+
+#[test]
+fn complex() {
+    compare::<Complex<f32>>(300);
+}
+
+#[test]
+fn double_complex() {
+    compare::<Complex<f64>>(400);
+}

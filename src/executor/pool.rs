@@ -1,0 +1,110 @@
+//! The workers' threads: a private rayon pool, built on first need and used only through `spawn`.
+
+use crate::host::os;
+use core::ffi::c_void;
+use core::mem::MaybeUninit;
+use core::ptr::{NonNull, null_mut};
+use rayon::{ThreadBuilder, ThreadPool, ThreadPoolBuilder};
+
+/// Address space only. The host's thread-local data is carved out of it, and can be large.
+const STACK: usize = 2 << 20;
+/// What must be free, for each thread and besides, before any starts: glibc aborts if a new
+/// thread cannot allocate its thread-local data.
+const HEADROOM: usize = STACK + (4 << 20);
+/// How long to do without threads that were refused before asking again, in nanoseconds.
+const RETRY: u64 = 1_000_000_000;
+
+pub struct Pool {
+    threads: Option<ThreadPool>,
+    alive: usize,
+    refused_at: Option<u64>,
+}
+
+impl Pool {
+    pub const fn new() -> Self {
+        Self { threads: None, alive: 0, refused_at: None }
+    }
+
+    /// Tries to have `wanted` threads, and returns how many of them there are.
+    pub fn grow(&mut self, wanted: usize) -> usize {
+        if self.alive < wanted && self.refused_at.is_none_or(|then| os::now() - then > RETRY) {
+            self.rebuild(wanted);
+            self.refused_at = (self.alive < wanted).then(os::now);
+        }
+        self.alive.min(wanted)
+    }
+
+    #[cold]
+    fn rebuild(&mut self, mut wanted: usize) {
+        while wanted > self.alive && !has_room((wanted + 1) * HEADROOM) {
+            wanted /= 2;
+        }
+        if wanted <= self.alive {
+            return;
+        }
+        // rayon drops the whole pool if told of a refusal, but treats a missing thread as busy.
+        let mut alive = 0;
+        let spawn = |thread| {
+            alive += usize::from(start(thread));
+            Ok(())
+        };
+        let threads = ThreadPoolBuilder::new().num_threads(wanted).spawn_handler(spawn).build();
+        if alive > self.alive {
+            (self.threads, self.alive) = (threads.ok(), alive);
+        }
+    }
+
+    /// Runs `work` on a worker, unless memory is too short to ask.
+    pub fn spawn(&self, work: fn()) -> bool {
+        // SAFETY: the block is freed at once. `black_box` keeps the pair from being optimised out.
+        let can_allocate = unsafe {
+            NonNull::new(core::hint::black_box(libc::malloc(4096)))
+                .map(|block| libc::free(block.as_ptr()))
+        };
+        // A thread's first `spawn` makes the loader allocate, and it too aborts on failure.
+        can_allocate.and(self.threads.as_ref()).map(|threads| threads.spawn(work)).is_some()
+    }
+}
+
+fn has_room(bytes: usize) -> bool {
+    // SAFETY: the pages were just mapped.
+    os::map(bytes).map(|pages| unsafe { os::unmap(pages, bytes) }).is_some()
+}
+
+/// Starts a thread that takes none of the host's signals. `std::thread` would abort without memory.
+fn start(thread: ThreadBuilder) -> bool {
+    extern "C" fn main(thread: *mut c_void) -> *mut c_void {
+        // SAFETY: the box that `start` gave up, and a name within the kernel's 16 bytes.
+        unsafe {
+            libc::prctl(libc::PR_SET_NAME, c"keelblas".as_ptr());
+            Box::from_raw(thread.cast::<ThreadBuilder>()).run();
+        }
+        null_mut()
+    }
+
+    let thread = Box::into_raw(Box::new(thread));
+    let (mut attributes, mut id) = (MaybeUninit::uninit(), MaybeUninit::uninit());
+    let (mut blocked, mut before) = (MaybeUninit::uninit(), MaybeUninit::uninit());
+    // SAFETY: each structure is initialised before use, and the box has one owner throughout.
+    unsafe {
+        libc::sigfillset(blocked.as_mut_ptr());
+        // A blocked fault kills the process at once, passing over the host's handler.
+        for fault in
+            [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGTRAP, libc::SIGSYS]
+        {
+            libc::sigdelset(blocked.as_mut_ptr(), fault);
+        }
+        libc::pthread_attr_init(attributes.as_mut_ptr());
+        libc::pthread_attr_setstacksize(attributes.as_mut_ptr(), STACK);
+        libc::pthread_attr_setdetachstate(attributes.as_mut_ptr(), libc::PTHREAD_CREATE_DETACHED);
+        libc::pthread_sigmask(libc::SIG_BLOCK, blocked.as_ptr(), before.as_mut_ptr());
+        let started =
+            libc::pthread_create(id.as_mut_ptr(), attributes.as_ptr(), main, thread.cast()) == 0;
+        libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), null_mut());
+        libc::pthread_attr_destroy(attributes.as_mut_ptr());
+        if !started {
+            drop(Box::from_raw(thread));
+        }
+        started
+    }
+}
