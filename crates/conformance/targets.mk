@@ -2,6 +2,7 @@
 # make check-conformance-neon   a sample of the same on an emulated Cortex-A57
 # make check-conformance-wide   the portable kernels with the widths and tiles of AVX-512
 # CONFORMANCE_SEED=7 chooses other cases, and CONFORMANCE_EFFORT=10 runs ten times as many.
+# CONFORMANCE_BASELINE=OTHER.so also demands the same bits as from that other build of keelblas.
 
 KEELBLAS_LIBRARY ?= $(LIBRARY)
 CONFORMANCE_SETS := portable $(if $(filter aarch64,$(shell uname -m)),neon,sse2 avx avx2 avx512)

@@ -20,10 +20,11 @@ usage: keelblas-conformance [ROUTINE[:CASE]]...
 Tests the named routines, or all. In ROUTINE, ? stands for any letter. CASE is as a failure
 prints it, such as small12, or a whole class: small, large or huge.
 
-  KEELBLAS_LIBRARY    the library to load (target/release/libkeelblas.so)
-  KEELBLAS_ARCH       the kernels to test; the library must choose them if this processor can run them
-  CONFORMANCE_SEED    a whole number that chooses other cases (1)
-  CONFORMANCE_EFFORT  multiplies the number of cases (1); below 1, large shapes are sampled";
+  KEELBLAS_LIBRARY      the library to load (target/release/libkeelblas.so)
+  KEELBLAS_ARCH         the kernels to test; the library must choose them if this processor can run them
+  CONFORMANCE_BASELINE  another build of keelblas, which must give the same bits for every legal call
+  CONFORMANCE_SEED      a whole number that chooses other cases (1)
+  CONFORMANCE_EFFORT    multiplies the number of cases (1); below 1, large shapes are sampled";
 
 /// Passed, or what went wrong.
 type Verdict = Result<(), String>;
@@ -81,7 +82,7 @@ fn run() -> Result<ExitCode, String> {
         println!("conformance: {wanted} kernels not tested: this processor cannot run them");
         return Ok(ExitCode::SUCCESS);
     }
-    let library = Library::open(path.as_ref())?;
+    let mut library = Library::open(path.as_ref())?;
 
     let name = library.kernel_name();
     let arch = name.as_ref().map_or(String::new(), |name| format!("KEELBLAS_ARCH={name} "));
@@ -92,7 +93,13 @@ fn run() -> Result<ExitCode, String> {
             "{kernels} kernels are in use, not {wanted}"
         );
     }
-    let repeat = format!("KEELBLAS_LIBRARY={path} {arch}CONFORMANCE_SEED={seed}");
+    let mut repeat = format!("KEELBLAS_LIBRARY={path} {arch}CONFORMANCE_SEED={seed}");
+    let mut passed = String::from("all passed");
+    if let Some(baseline) = variable("CONFORMANCE_BASELINE") {
+        library.set_baseline(baseline.as_ref())?;
+        repeat += &format!(" CONFORMANCE_BASELINE={baseline}");
+        passed += &format!(", with the same bits as {baseline}");
+    }
     let plan = Plan { library, seed, effort, repeat };
     let jobs = plan.jobs(&filters)?;
 
@@ -100,8 +107,7 @@ fn run() -> Result<ExitCode, String> {
     let failed = run_isolated(&jobs, |job| plan.passes(job));
     let routines = jobs.iter().flat_map(Job::routines).collect::<HashSet<_>>().len();
     let cases: usize = jobs.iter().map(Job::cases).sum();
-    let verdict =
-        if failed == 0 { "all passed".into() } else { format!("{failed} families FAILED") };
+    let verdict = if failed == 0 { passed } else { format!("{failed} families FAILED") };
     let seconds = start.elapsed().as_secs_f64();
     println!(
         "conformance: {kernels} kernels, {routines} routines, {cases} cases, {seconds:.1} s: {verdict}"

@@ -68,11 +68,11 @@ impl Array {
         Err(format!("{name}[{index}] is no output, but became {value:e}"))
     }
 
-    fn check_same(&self, first: &[u8], again: &[u8]) -> Verdict {
+    fn check_same(&self, first: &[u8], again: &[u8], origin: &str) -> Verdict {
         if first != again {
             for index in 0..first.len() / self.kind.bytes() {
                 let (x, y) = (self.kind.load(first, index), self.kind.load(again, index));
-                ensure!(same_bits(x, y), "{}[{index}] is {y:e}, but {x:e} on 1 thread", self.name);
+                ensure!(same_bits(x, y), "{}[{index}] is {y:e}, but {x:e} {origin}", self.name);
             }
         }
         Ok(())
@@ -93,15 +93,10 @@ impl Call<'_> {
             let counts = if self.large { &counts } else { &counts[self.rng.usize(..3)..][..1] };
             for &threads in counts {
                 let again = self.execute_legal(threads)?;
-                let (x, y) = (first.returned, again.returned);
-                ensure!(same_bits(x, y), "it returned {y:e}, but {x:e} on 1 thread");
-                for (array, (x, y)) in
-                    self.arrays.iter().zip(first.arrays.iter().zip(&again.arrays))
-                {
-                    array.check_same(x, y)?;
-                }
+                self.check_same(&first, &again, "on 1 thread")?;
             }
         }
+        self.check_baseline(&first)?;
         for (array, after) in self.arrays.iter().zip(&first.arrays) {
             if !array.outputs.is_empty() {
                 let mut rest = after.clone();
@@ -110,6 +105,25 @@ impl Call<'_> {
             }
         }
         Ok(first)
+    }
+
+    /// `origin` says where `first` came from.
+    fn check_same(&self, first: &Outcome, again: &Outcome, origin: &str) -> Verdict {
+        let (x, y) = (first.returned, again.returned);
+        ensure!(same_bits(x, y), "it returned {y:e}, but {x:e} {origin}");
+        let mut arrays = self.arrays.iter().zip(first.arrays.iter().zip(&again.arrays));
+        arrays.try_for_each(|(array, (x, y))| array.check_same(x, y, origin))
+    }
+
+    /// One thread is enough, because the bits must not depend on the count.
+    fn check_baseline(&mut self, outcome: &Outcome) -> Verdict {
+        let library = self.library;
+        let Some(baseline) = library.baseline() else { return Ok(()) };
+        self.library = baseline;
+        let due = self.execute_legal(1);
+        self.library = library;
+        let due = due.map_err(|problem| format!("in the baseline, {problem}"))?;
+        self.check_same(&due, outcome, "in the baseline")
     }
 
     /// Makes one call that may reach `xerbla_`.

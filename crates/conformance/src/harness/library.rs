@@ -1,6 +1,7 @@
 //! The library under test, and the one place where it is entered.
 
 use crate::scalar::{Kind, Number, ZERO};
+use crate::{Verdict, ensure};
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::mem::transmute;
 use std::sync::Mutex;
@@ -80,6 +81,7 @@ struct Pair(f64, f64);
 pub struct Library {
     handle: libloading::Library,
     set_threads: Option<unsafe extern "C" fn(c_int)>,
+    baseline: Option<Box<Library>>,
 }
 
 impl Library {
@@ -89,7 +91,30 @@ impl Library {
             unsafe { libloading::Library::new(path) }.map_err(|error| error.to_string())?;
         // SAFETY: this is the function's type in keelblas.h.
         let set_threads = unsafe { handle.get(b"keelblas_set_num_threads").ok().map(|f| *f) };
-        Ok(Self { handle, set_threads })
+        Ok(Self { handle, set_threads, baseline: None })
+    }
+
+    /// Loads another build of keelblas, whose bits this one must reproduce.
+    pub fn set_baseline(&mut self, path: &std::path::Path) -> Verdict {
+        let baseline = Self::open(path)?;
+        let (Some(ours), Some(theirs)) = (self.kernel_name(), baseline.kernel_name()) else {
+            return Err("a library and its baseline must both be builds of keelblas".into());
+        };
+        // The loader maps a file only once, and a comparison with itself would prove nothing.
+        ensure!(
+            self.find("dgemm_") != baseline.find("dgemm_"),
+            "the baseline is the library itself"
+        );
+        ensure!(
+            ours == theirs,
+            "the baseline uses {theirs} kernels, not {ours}; set KEELBLAS_ARCH"
+        );
+        self.baseline = Some(Box::new(baseline));
+        Ok(())
+    }
+
+    pub fn baseline(&self) -> Option<&Self> {
+        self.baseline.as_deref()
     }
 
     /// Another BLAS, loaded to test the tests, has only the plain names and may vary its bits.
