@@ -61,13 +61,12 @@ test-netlib test-netlib-big: $(NATIVE)
 	all=$$(c-tests/runnable-kernels $(LIB)) && test -n "$$all" && for kernels in $$all; do \
 	    echo "== $$kernels"; KEELBLAS_ARCH=$$kernels c-tests/netlib-check $(NETLIB_FLAGS) $(LIB) || exit; done
 
-# OpenBLAS 0.3.34 has 28 results over the threshold.
+EXCUSE := --excuse c-tests/lapack-excused.txt
 test-netlib-lapack: $(NATIVE)
-	c-tests/netlib-check --lapack --lapack-allow 28 --keep $(CHECKS)/netlib-lapack $(LIB)
+	c-tests/netlib-check --lapack $(EXCUSE) --keep $(CHECKS)/netlib-lapack $(LIB)
 
-# The ?TFSM tests compare two orders of an ill-conditioned solve, and a few can cross by rounding.
 test-lapack: $(NATIVE)
-	c-tests/lapack-check $(LIB) --lapack-allow 4 --keep $(CHECKS)/lapack
+	c-tests/lapack-check $(LIB) $(EXCUSE) --keep $(CHECKS)/lapack
 
 MEMCHECK := valgrind --quiet --error-exitcode=99
 test-valgrind: $(STRESS) $(NATIVE)
