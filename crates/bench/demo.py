@@ -1,11 +1,12 @@
 """Multiplies matrices in NumPy with and without the preload, and compares results and speed."""
 
 import argparse
+import os
 import sys
 from pathlib import Path
 
 import numpy as np
-from duel import Case, duel
+from duel import Case, Duel, duel
 
 CASES = [
     Case("a @ b", "float32", 64),
@@ -17,6 +18,20 @@ CASES = [
 ]
 
 
+def name_kernels(library: Path, sides: Duel) -> None:
+    ours, theirs = (side.ask("kernels") for side in sides)
+    print("With the preload:    {}, {} kernels".format(*ours))
+    print("Without the preload: {}, {} kernels".format(*theirs))
+    if forced := os.environ.get("OPENBLAS_CORETYPE"):
+        with duel(library, unset="OPENBLAS_CORETYPE") as free:
+            _, chosen = free.plain.ask("kernels")
+        if chosen != theirs[1]:
+            print(
+                f"OPENBLAS_CORETYPE={forced} holds NumPy back from the {chosen} kernels"
+                " that it would choose.\nUnset it for a fair comparison."
+            )
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("library", type=Path)
@@ -25,6 +40,8 @@ def main() -> int:
     sys.stdout.flush()
     with duel(library, KEELBLAS_VERBOSE="1") as sides:
         outcomes = [sides.run(case, rounds=7) for case in CASES]
+        print()
+        name_kernels(library, sides)
 
     print(f"\n{'GFLOP/s':<19} {'n':>5} {'keelblas':>9} {'without':>9} {'ratio':>6}  difference")
     for case, (ours, theirs, difference, agrees) in zip(CASES, outcomes):

@@ -47,12 +47,12 @@ class Interpreter:
             stdout=subprocess.PIPE,
         )
 
-    def ask(self, case: Case | None) -> Any:
-        """The result of a new case, or with None the seconds that the current one takes."""
+    def ask(self, request: Case | str) -> Any:
+        """The result of a new case, the "seconds" that the current one takes, or the "kernels"."""
         assert self.process.stdin and self.process.stdout
         self.process.send_signal(signal.SIGCONT)
         try:
-            pickle.dump(case and tuple(case), self.process.stdin)
+            pickle.dump(request if isinstance(request, str) else tuple(request), self.process.stdin)
             self.process.stdin.flush()
             reply = pickle.load(self.process.stdout)
         except (EOFError, BrokenPipeError):
@@ -69,17 +69,18 @@ class Duel(NamedTuple):
     def run(self, case: Case, rounds: int) -> Outcome:
         ours, theirs = (side.ask(case) for side in self)
         difference = float(abs(ours - theirs).max() / abs(theirs).max())
-        turns = [[side.ask(None) for side in self] for _ in range(rounds)]
+        turns = [[side.ask("seconds") for side in self] for _ in range(rounds)]
         seconds_with, seconds_without = map(min, zip(*turns))
         agrees = bool(difference <= 8 * case.n * np.finfo(np.dtype(case.dtype)).eps)
         return Outcome(seconds_with, seconds_without, difference, agrees)
 
 
 @contextmanager
-def duel(library: Path, **settings: str) -> Iterator[Duel]:
-    """Starts both interpreters, with `settings` added to their environment."""
+def duel(library: Path, unset: str = "", **settings: str) -> Iterator[Duel]:
+    """Starts both interpreters, with `settings` added to their environment and `unset` removed."""
     environment = {**os.environ, **settings}
-    environment.pop("LD_PRELOAD", None)
+    for name in ("LD_PRELOAD", unset):
+        environment.pop(name, None)
     # The loader only warns of a preload that it cannot open, so try it here.
     try:
         ctypes.CDLL(str(library.resolve()))
@@ -112,6 +113,18 @@ def operands(case: Case) -> dict[str, Any]:
     return names
 
 
+def kernels() -> tuple[str, str]:
+    """The BLAS that serves this interpreter, and the kernels that it chose."""
+    process = ctypes.CDLL(None)
+    if hasattr(process, "keelblas_kernel_name"):
+        process.keelblas_kernel_name.restype = ctypes.c_char_p
+        return "keelblas", process.keelblas_kernel_name().decode()
+    for pool in importlib.import_module("threadpoolctl").threadpool_info():
+        if pool["user_api"] == "blas":
+            return f"{pool['internal_api']} {pool['version']}", pool.get("architecture", "unknown")
+    return "an unknown BLAS", "unknown"
+
+
 def serve() -> None:
     timer = timeit.Timer()
     while True:
@@ -119,16 +132,19 @@ def serve() -> None:
             request = pickle.load(sys.stdin.buffer)
         except EOFError:
             return
-        if request:
-            case = Case(*request)
-            names = operands(case)
-            timer = timeit.Timer(case.expression, globals=names)
-            reply = eval(case.expression, names)
-        else:
+        reply: Any
+        if request == "kernels":
+            reply = kernels()
+        elif request == "seconds":
             calls = 1
             while (seconds := timer.timeit(calls)) < SLICE_SECONDS:
                 calls *= 2
             reply = seconds / calls
+        else:
+            case = Case(*request)
+            names = operands(case)
+            timer = timeit.Timer(case.expression, globals=names)
+            reply = eval(case.expression, names)
         pickle.dump(reply, sys.stdout.buffer)
         sys.stdout.buffer.flush()
 

@@ -17,7 +17,7 @@ bench_python = "$$(scripts/venv bench numpy scipy matplotlib)/bin/python"
 .PHONY: demo bench bench-tools bench-report $(BENCH_PARTS:%=bench-%)
 
 demo: all
-	@"$$(scripts/venv demo numpy)/bin/python" crates/bench/demo.py $(LIBRARY)
+	@"$$(scripts/venv demo numpy threadpoolctl)/bin/python" crates/bench/demo.py $(BENCH_LIBRARY)
 
 # One at a time even under -j, since two parts would time each other.
 bench:
