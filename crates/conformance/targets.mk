@@ -5,7 +5,8 @@
 # CONFORMANCE_BASELINE=OTHER.so also demands the same bits as from that other build of keelblas.
 
 KEELBLAS_LIBRARY ?= $(LIBRARY)
-CONFORMANCE_SETS := portable $(if $(filter aarch64,$(shell uname -m)),neon,sse2 avx avx2 avx512)
+# The sets of both architectures, so that the output names each one that was not tested.
+CONFORMANCE_SETS := portable sse2 avx avx2 avx512 neon
 # The model is far too slow without optimisation.
 CONFORMANCE := -q --release -p keelblas-conformance
 
