@@ -57,7 +57,8 @@ run_r() {
     done
 }
 
-# Octave names no test but prints each one that fails, so a file's passes are told by number.
+# Octave's tests have no names, so each is known by its file and its place there. Octave prints
+# ***** before a block, then !!!!! if it fails or ----- if it is skipped.
 run_octave() {
     local compiled=(chol det dot eig hess inv lu pinv qr schur sqrtm svd sylvester) name
     for name in "${compiled[@]}"; do
@@ -67,11 +68,14 @@ run_octave() {
     octave-cli --no-init-file --eval '
         for file = strsplit(strtrim(fileread("files")), "\n")
             rand("state", 1); randn("state", 1);
-            [passed, tried] = test(file{1}, "quiet", stderr);
-            for i = 1:tried
-                printf("%s %s %d\n", merge(i <= passed, "pass", "fail"), file{1}, i);
-            end
-        end' | grep -E '^(pass|fail) '
+            test(file{1}, "verbose", stdout);
+            disp(">>>>> done");
+        end' | tee output | awk '
+        /^(\*\*\*\*\*|>>>>>) / && verdict { print verdict, file, place; verdict = "" }
+        /^>>>>> processing / { file = $3; place = 0 }
+        /^\*\*\*\*\* (x?test|assert|fail|error|warning)/ { verdict = "pass"; place++ }
+        /^!!!!! / { verdict = "fail" }
+        /^----- / { verdict = "" }'
 }
 
 run_gsl() {
