@@ -1,4 +1,4 @@
-"""One forward and backward pass through a small convolutional network, checked against double precision."""
+"""A forward and a backward pass through a small network, checked against double precision."""
 
 import copy
 
