@@ -1,15 +1,17 @@
-"""Turns the results that `make bench` saved into Markdown tables and a plot."""
+"""Turns the results that `make bench` saved into a summary, a data file and a plot."""
 
 from __future__ import annotations
 
 import argparse
 import csv
+import os
+import platform
 import re
 from pathlib import Path
 from statistics import geometric_mean
-from typing import Iterable, NamedTuple
+from typing import NamedTuple
 
-SUITES = ("large", "inference", "small", "level3", "vector")
+SUITES = ("large", "inference", "small", "level3", "vector", "cliffs")
 # Results of one file each, by its name.
 OTHERS = {
     "avx": "`large`, all held to AVX",
@@ -20,8 +22,9 @@ OTHERS = {
     "threads": "Two threads against one",
     "idle": "Two threads against one, after 5 ms idle",
 }
-# As many of the worst as are worth reading, where a full table would be too long.
-WORST_SHOWN = 10
+SOLVES = "NumPy's and SciPy's solves, beside the wheels' own"
+# The summary replaces whatever stands between these lines of the page.
+BEGIN, END = "<!-- `make bench` writes from here -->\n", "<!-- to here -->\n"
 COLOURS = ("#d55e00", "#0072b2", "#009e73", "#777777")
 
 
@@ -63,78 +66,79 @@ def read(file: Path) -> list[Row]:
     ]
 
 
-def figure(value: float | None) -> str:
-    return "-" if value is None else f"{value:.{2 if value < 10 else 1}f}"
+class Line(NamedTuple):
+    """One line of the data file."""
+
+    race: str
+    case: str
+    unit: str
+    figures: dict[str, float | None]  # ours comes first
+    ratio: float | None
 
 
-def table(title: str, heading: list[str], rows: Iterable[list[str]]) -> None:
-    body = list(rows)
-    if body:
-        print(f"## {title}\n")
-        for cells in (heading, ["---"] + ["---:"] * (len(heading) - 1), *body):
-            print("|", " | ".join(cells), "|")
-        print()
-
-
-def summary(name: str, ratios: list[float]) -> list[str]:
-    behind = sum(ratio < 1 for ratio in ratios)
-    return [
-        name,
-        str(len(ratios)),
-        figure(geometric_mean(ratios)),
-        figure(min(ratios)),
-        str(behind),
-    ]
-
-
-def tables(results: Path) -> None:
+def collect(results: Path) -> list[Line]:
     races = {f"`{s}`, {t} thread{'s' * (t > 1)}": f"{s}-{t}" for s in SUITES for t in (1, 2)}
     races.update({title: name for name, title in OTHERS.items()})
-    found = {
-        title: rows for title, name in races.items() if (rows := read(results / f"{name}.tsv"))
-    }
-    solves = records(results / "linalg.tsv")
-    gains = [float(solve["without"]) / float(solve["with"]) for solve in solves]
+    lines = [
+        Line(title, str(row), "GFLOP/s", row.speeds, row.ratio)
+        for title, name in races.items()
+        for row in read(results / f"{name}.tsv")
+    ]
+    for solve in records(results / "linalg.tsv"):
+        case = "{function} n={n} threads={threads}".format(**solve)
+        ours, theirs = float(solve["with"]), float(solve["without"])
+        lines.append(Line(SOLVES, case, "µs", {"with": ours, "without": theirs}, theirs / ours))
+    return lines
 
-    ratios = {title: [row.ratio for row in rows if row.ratio] for title, rows in found.items()}
-    ratios["NumPy's and SciPy's solves, beside the wheels' own"] = gains
-    table(
-        "Speed over that of the fastest peer, case by case",
-        ["Race", "Cases", "Geometric mean", "Worst", "Cases below 1"],
-        (summary(title, values) for title, values in ratios.items() if values),
+
+def figure(value: float | None) -> str:
+    return "" if value is None else f"{value:.{2 if value < 10 else 1}f}"
+
+
+def write_data(lines: list[Line], file: Path) -> None:
+    peers = list(dict.fromkeys(name for line in lines for name in list(line.figures)[1:]))
+    rows = [["race", "case", "unit", "ratio", "keelblas", *peers]]
+    for race, case, unit, figures, ratio in lines:
+        ours, *others = figures
+        values = [ratio, figures[ours], *(figures[p] if p in others else None for p in peers)]
+        rows.append([race.replace("`", ""), case, unit, *map(figure, values)])
+    file.write_text("".join("\t".join(row).rstrip() + "\n" for row in rows))
+
+
+def share_of_peak(results: Path) -> str:
+    large = read(results / "large-1.tsv")
+    if not large or not (results / "peak.txt").exists():
+        return ""
+    single = float(re.findall(r"[\d.]+", (results / "peak.txt").read_text())[0])
+    shares = [row.speed / (single if row.routine[0] in "sc" else single / 2) for row in large]
+    return (
+        f"\nOne core's peak is {single:.1f} GFLOP/s in single precision. On one thread the `large`"
+        f" cases reach\n{min(shares):.0%} to {max(shares):.0%} of the peak for their precision.\n"
     )
 
-    if (results / "peak.txt").exists():
-        single = float(re.findall(r"[\d.]+", (results / "peak.txt").read_text())[0])
-        table(
-            f"Share of one core's peak, {single:.1f} GFLOP/s in single precision",
-            ["Case", "GFLOP/s", "Share"],
-            (
-                [str(row), figure(row.speed), f"{row.speed / peak:.0%}"]
-                for row in read(results / "large-1.tsv")
-                for peak in [single if row.routine[0] in "sc" else single / 2]
-            ),
-        )
 
-    for title, rows in found.items():
-        if len(rows) > 3 * WORST_SHOWN:
-            title += f": the {WORST_SHOWN} worst"
-            rows = sorted((r for r in rows if r.ratio), key=lambda r: r.ratio or 0)[:WORST_SHOWN]
-        table(
-            title,
-            ["GFLOP/s", *rows[0].speeds, "Ratio"],
-            ([str(row), *map(figure, (*row.speeds.values(), row.ratio))] for row in rows),
-        )
+def summary(lines: list[Line], machine: str) -> str:
+    text = f"Measured on {machine}.\n\n"
+    text += "| Race | Cases | Geometric mean | Worst | Cases below 1 |\n"
+    text += "| --- | ---: | ---: | ---: | ---: |\n"
+    for race in dict.fromkeys(line.race for line in lines if line.ratio):
+        ratios = [line.ratio for line in lines if line.race == race and line.ratio]
+        mean, worst, behind = geometric_mean(ratios), min(ratios), sum(r < 1 for r in ratios)
+        text += f"| {race} | {len(ratios)} | {figure(mean)} | {figure(worst)} | {behind} |\n"
+    return text
 
-    table(
-        "NumPy's and SciPy's solves",
-        ["Microseconds", "n", "Threads", "With the preload", "Without", "Ratio"],
-        (
-            [s["function"], s["n"], s["threads"]]
-            + [figure(value) for value in (float(s["with"]), float(s["without"]), gain)]
-            for s, gain in zip(solves, gains)
-        ),
-    )
+
+def this_machine() -> str:
+    named = re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text())
+    return f"{len(os.sched_getaffinity(0))} CPUs of {named[1] if named else platform.machine()}"
+
+
+def write_summary(text: str, page: Path) -> None:
+    before, _, rest = page.read_text().partition(BEGIN)
+    _, end, after = rest.partition(END)
+    if not end:
+        raise SystemExit(f"{page} lacks the lines {BEGIN.strip()} and {END.strip()}")
+    page.write_text(f"{before}{BEGIN}\n{text}\n{END}{after}")
 
 
 def plot(rows: list[Row], file: Path) -> None:
@@ -166,11 +170,22 @@ def plot(rows: list[Row], file: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", type=Path, help="the folder of saved results")
+    parser.add_argument(
+        "--machine", help="the hardware that was measured, if not as it names itself"
+    )
+    parser.add_argument("--page", type=Path, help="the Markdown page whose summary to replace")
+    parser.add_argument("--data", type=Path, help="the file for every figure, tab-separated")
     parser.add_argument("--plot", type=Path, help="the .svg or .png file to draw")
     options = parser.parse_args()
     if not any(options.results.glob("*.tsv")):
         parser.error(f"no results in {options.results}: run `make bench`")
-    tables(options.results)
+    lines = collect(options.results)
+    text = summary(lines, options.machine or this_machine()) + share_of_peak(options.results)
+    print(text, end="")
+    if options.page:
+        write_summary(text, options.page)
+    if options.data:
+        write_data(lines, options.data)
     curve = read(options.results / "curve.tsv")
     if options.plot and curve:
         plot(curve, options.plot)

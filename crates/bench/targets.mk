@@ -1,11 +1,16 @@
 # make bench       every part below in turn (about 6 minutes), then the report
-# make bench-PART  one part; bench-report turns whatever was saved into tables and the plot
+# make bench-PART  one part; bench-report turns whatever was saved into the summary in
+#                  docs/performance.md, the full tables in docs/performance.tsv, and the plot
 # `target/release/race --help` has the finer controls.
 
 BENCH_PARTS := peak suites old extras sweep threads curve linalg
 BENCH_LIBRARY ?= $(LIBRARY)
 BENCH_RESULTS ?= target/bench
+BENCH_PAGE ?= docs/performance.md
+BENCH_DATA ?= docs/performance.tsv
 BENCH_PLOT ?= docs/performance.svg
+# How the summary describes the hardware. If empty, the processor's own name is taken.
+BENCH_MACHINE ?=
 RACE := $(RELEASE)/race
 RACE_PEERS ?= $$(crates/bench/peers)
 RACE_OPENBLAS ?= $$(crates/bench/peers openblas)
@@ -33,7 +38,7 @@ bench-peak:
 	$(RACE) peak | tee $(BENCH_RESULTS)/peak.txt
 
 bench-suites:
-	set -e; for suite in large inference small level3 vector; do for threads in 1 2; do \
+	set -e; for suite in large inference small level3 vector cliffs; do for threads in 1 2; do \
 	    echo "$$suite, $$threads thread(s)"; \
 	    $(call race,$$suite-$$threads,run $$suite $(BENCH_LIBRARY) "$(RACE_PEERS)" -t $$threads -r 9); \
 	done; done
@@ -62,6 +67,6 @@ bench-linalg:
 	$(bench_python) crates/bench/linalg.py $(BENCH_LIBRARY) --save $(BENCH_RESULTS)/linalg.tsv
 
 bench-report:
-	mkdir -p $(BENCH_RESULTS) $(dir $(BENCH_PLOT))
-	$(bench_python) crates/bench/report.py $(BENCH_RESULTS) --plot $(BENCH_PLOT) >$(BENCH_RESULTS)/tables.md
-	@echo "The tables are in $(BENCH_RESULTS)/tables.md"
+	mkdir -p $(BENCH_RESULTS) $(dir $(BENCH_PLOT) $(BENCH_DATA))
+	$(bench_python) crates/bench/report.py $(BENCH_RESULTS) --machine "$(BENCH_MACHINE)" \
+	    --page $(BENCH_PAGE) --data $(BENCH_DATA) --plot $(BENCH_PLOT)

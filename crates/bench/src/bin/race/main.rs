@@ -13,8 +13,9 @@ use crate::{field::Field, sweep::Sweep};
 macro_rules! suites {
     ($($name:literal)*) => { &[$(($name, include_str!(concat!("../../../cases/", $name, ".txt")))),*] };
 }
-const SUITES: &[(&str, &str)] =
-    suites!("large" "inference" "small" "level3" "vector" "extras" "batches" "threads" "curve");
+const SUITES: &[(&str, &str)] = suites!(
+    "large" "inference" "small" "level3" "vector" "cliffs" "extras" "batches" "threads" "curve"
+);
 
 /// Times a BLAS beside its peers. Exits 1 on a wrong result or a missed minimum.
 #[derive(Parser)]
