@@ -4,6 +4,20 @@ CHECKS := target/c-tests
 CROSS_CC := aarch64-linux-gnu-gcc
 QEMU_ARM := qemu-aarch64 -L /usr/aarch64-linux-gnu
 
+# The catalogue of routines and the model. cargo decides whether they are out of date.
+
+CONFORMANCE_ARCHIVE := libkeelblas_conformance.a
+.PHONY: conformance-native conformance-aarch64
+
+conformance-native:
+	$(CARGO) build -q --release -p keelblas-conformance
+
+conformance-aarch64:
+	scripts/cross-cargo build -q --release -p keelblas-conformance --lib --target $(CROSS_TARGET)
+
+$(RELEASE)/$(CONFORMANCE_ARCHIVE): conformance-native ;
+$(CROSS_RELEASE)/$(CONFORMANCE_ARCHIVE): conformance-aarch64 ;
+
 # The stress suite: two programs over one harness, for this machine and for aarch64.
 
 STRESS_COMMON := $(wildcard $(addprefix c-tests/stress/,harness/*.c scenarios/*.[cS]))
@@ -11,18 +25,19 @@ STRESS_FLAGS := -std=gnu11 -D_GNU_SOURCE -pthread -O2 -g -fno-strict-aliasing -W
                 -Wno-missing-field-initializers -Ic-tests/stress/harness -Ic-tests/stress/scenarios
 STRESS_HEADERS := $(wildcard c-tests/stress/*/*.h)
 
-define stress_programs # directory, compiler
+define stress_programs # directory, compiler, directory of the archive
 $(CHECKS)/$1/%.o: c-tests/stress/% $(STRESS_HEADERS)
 	@mkdir -p $$(@D)
 	@$2 $(STRESS_FLAGS) -c $$< -o $$@
 
 $(CHECKS)/$1/blas-stress: $(CHECKS)/$1/cases.c.o
 $(CHECKS)/$1/blas-stress-more: $(CHECKS)/$1/more_cases.c.o
-$(CHECKS)/$1/blas-stress $(CHECKS)/$1/blas-stress-more: $(STRESS_COMMON:c-tests/stress/%=$(CHECKS)/$1/%.o)
-	@$2 -pthread $$^ -o $$@ -ldl -lm
+$(CHECKS)/$1/blas-stress $(CHECKS)/$1/blas-stress-more: $(STRESS_COMMON:c-tests/stress/%=$(CHECKS)/$1/%.o) \
+                                                        $3/$(CONFORMANCE_ARCHIVE)
+	@$2 -pthread -Wl,--gc-sections $$(filter %.o,$$^) $$(filter %.a,$$^) -o $$@ -ldl -lm
 endef
-$(eval $(call stress_programs,native,$(CC)))
-$(eval $(call stress_programs,aarch64,$(CROSS_CC)))
+$(eval $(call stress_programs,native,$(CC),$(RELEASE)))
+$(eval $(call stress_programs,aarch64,$(CROSS_CC),$(CROSS_RELEASE)))
 
 STRESS := $(CHECKS)/native/blas-stress $(CHECKS)/native/blas-stress-more
 CROSS_STRESS := $(STRESS:$(CHECKS)/native/%=$(CHECKS)/aarch64/%)
@@ -43,6 +58,9 @@ C_TESTS := test-abi test-stress test-stress-more test-stress-ten test-netlib tes
            test-arm-netlib test-arm-processors \
            test-arm-disassembly test-jetson test-jetson-all
 .PHONY: $(C_TESTS)
+
+# These ask the catalogue for the names of the routines.
+test-abi test-arm-abi test-lapack: conformance-native
 
 # On this machine
 

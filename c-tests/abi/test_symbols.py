@@ -1,6 +1,7 @@
 """The library's dynamic symbols, relocations and dependencies."""
 
 import re
+import subprocess
 
 from conftest import TOP
 
@@ -23,7 +24,9 @@ def listed(*lists):
 
 
 def routines():
-    return listed("fortran", "cblas", "extensions", "lapack") - ONE_SPELLING
+    """The routines of the conformance tests' catalogue, so that none is exported untested."""
+    command = [TOP / "target/release/keelblas-conformance", "--list"]
+    return set(subprocess.check_output(command, text=True).split()) - ONE_SPELLING
 
 
 def spellings(name):
@@ -38,6 +41,10 @@ def exports(library):
 def test_exports_are_the_intended_names_and_nothing_else(library):
     intended = ONE_SPELLING.union(CONTROLS, *map(spellings, routines()))
     assert exports(library) == intended
+
+
+def test_every_name_of_netlibs_is_exported(library):
+    assert listed("fortran", "cblas") - exports(library) == set()
 
 
 def test_every_name_that_wheels_import_is_exported(library):

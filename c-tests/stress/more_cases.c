@@ -13,7 +13,7 @@
 
 /* One call for each way of sharing out work, each large enough for threads. */
 static const Spec VECTOR_PRODUCT = {"dgemv", .m = 900, .n = 800};
-static const Spec PRODUCT = {"dgemm", .m = 200, .n = 190, .k = 300};
+static const Spec PRODUCT = {"dgemm", .m = 200, .n = 190, .k = 600};
 static const Spec SOLVE = {"strsm", .m = 230, .n = 260, .side = 'R', .trans = 'T'};
 static const Spec BATCH = {"dgemm_batch", .m = 70, .n = 850, .k = 90};
 static const Spec LU = {"dgetrf", .m = 330, .n = 310};
@@ -205,7 +205,7 @@ static void same_bits_alignment_any_call(void)
 {
     same_bits_for_any_alignment(SPECS({"cdotc", .n = 1003}, {"scnrm2", .n = 1003},
                                       {"zhemv", .n = 67}, {"strsv", .n = 131, .trans = 'T'},
-                                      {"ssbmv", .n = 131, .k = 40}, {"cherk", .n = 45, .k = 83},
+                                      {"ssbmv", .n = 131, .ku = 40}, {"cherk", .n = 45, .k = 83},
                                       {"dtrsm", .m = 67, .n = 45}, {"sgesv", .m = 67, .n = 3},
                                       {"dpotrf", .n = 67}));
 }

@@ -1,10 +1,12 @@
 //! One test case: a routine, its sizes, and the random choices that its seed decides.
+//! Where the stress suite asks for a certain call, its `Spec` decides instead.
 
 use crate::Verdict;
-use crate::harness::{Call, Interface, Library};
+use crate::harness::{Call, Executor, Interface};
 use crate::matrix::{Matrix, Shape};
 use crate::model::Estimate;
 use crate::scalar::{Kind, Number, ONE, POISON, ZERO};
+use crate::spec::Spec;
 use fastrand::Rng;
 
 #[derive(Clone, Copy, PartialEq, Debug)]
@@ -37,7 +39,7 @@ pub struct Structured {
 }
 
 pub struct Case<'a> {
-    pub library: &'a Library,
+    pub executor: Executor<'a>,
     pub routine: &'a str,
     pub kind: Kind,
     pub interface: Interface,
@@ -46,11 +48,29 @@ pub struct Case<'a> {
     pub large: bool,
     pub data: Data,
     pub rng: Rng,
+    /// How many times `matrix` has been called, which is how a `Spec` numbers the operands.
+    pub operands: usize,
 }
 
 impl Case<'_> {
+    pub fn spec(&self) -> Option<Spec> {
+        match self.executor {
+            Executor::Harness(_) => None,
+            Executor::Scenario(spec, _) => Some(*spec),
+        }
+    }
+
+    /// Says which sizes of a `Spec` the test takes, by the letters of `Spec::size`, and returns them.
+    pub fn sizes_named(&mut self, letters: &[u8; 3]) -> [usize; 3] {
+        if let Some(spec) = self.spec() {
+            self.sizes = letters.map(|letter| spec.size(letter));
+        }
+        self.sizes
+    }
+
+    /// Whether to vary the case in some way. A `Spec` is never varied.
     pub fn one_in(&mut self, n: u32) -> bool {
-        self.rng.u32(..n) == 0
+        self.rng.u32(..n) == 0 && self.spec().is_none()
     }
 
     pub fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
@@ -61,8 +81,39 @@ impl Case<'_> {
         self.pick(letters.as_bytes()).into()
     }
 
-    pub fn increment(&mut self) -> isize {
-        self.pick(&[1, 1, 1, 1, 1, -1, 2, -2, 3, -3])
+    /// A `Spec` that asks for a letter which the routine lacks gets the last one.
+    fn named_option(&mut self, letters: &str, asked: fn(Spec) -> u8) -> char {
+        let Some(asked) = self.spec().map(asked) else { return self.option(letters) };
+        let letters = letters.as_bytes();
+        if letters.contains(&asked) { asked } else { letters[letters.len() - 1] }.into()
+    }
+
+    pub fn side(&mut self) -> char {
+        self.named_option("LR", |spec| spec.side)
+    }
+
+    pub fn uplo(&mut self) -> char {
+        self.named_option("UL", |spec| spec.uplo)
+    }
+
+    pub fn diag(&mut self) -> char {
+        self.named_option("NNU", |spec| spec.diag)
+    }
+
+    pub fn trans(&mut self, letters: &str) -> char {
+        self.named_option(letters, |spec| spec.trans)
+    }
+
+    pub fn trans_b(&mut self) -> char {
+        self.named_option("NNTC", |spec| spec.trans_b)
+    }
+
+    /// The increment of the vector `"x"` or `"y"`.
+    pub fn increment(&mut self, vector: &str) -> isize {
+        match self.spec() {
+            Some(spec) => (if vector == "x" { spec.incx } else { spec.incy }) as isize,
+            None => self.pick(&[1, 1, 1, 1, 1, -1, 2, -2, 3, -3]),
+        }
     }
 
     /// For routines that divide, where integers are no more exact than other data.
@@ -76,6 +127,10 @@ impl Case<'_> {
     pub fn real(&mut self) -> f64 {
         let bits = self.rng.i64(..);
         match self.data {
+            // A scenario makes few calls, so every entry has to count towards the answer.
+            Data::Integers if matches!(self.executor, Executor::Scenario(..)) => {
+                [-3.0, -2.0, -1.0, 1.0, 2.0, 3.0][bits.rem_euclid(6) as usize]
+            }
             Data::Integers => (bits % 4) as f64,
             _ => self.kind.round(bits as f64 / i64::MAX as f64),
         }
@@ -87,15 +142,36 @@ impl Case<'_> {
     }
 
     /// A scalar whose parts are often the values that invite a short cut.
-    pub fn beta(&mut self) -> Number {
+    fn scalar(&mut self) -> Number {
         let x = self.number();
         let re = self.pick(&[0.0, 0.0, 1.0, 1.0, -1.0, x.re, x.re, x.re]);
         Number::new(re, self.pick(&[0.0, x.im]))
     }
 
+    pub fn beta(&mut self) -> Number {
+        match self.spec() {
+            Some(spec) => spec.scalars(self.kind)[1],
+            None => self.scalar(),
+        }
+    }
+
+    /// An alpha for which zero is no quick return, and so is as likely as for beta.
+    pub fn any_alpha(&mut self) -> Number {
+        match self.spec() {
+            Some(spec) => spec.scalars(self.kind)[0],
+            None => self.scalar(),
+        }
+    }
+
     pub fn alpha(&mut self) -> Number {
-        let alpha = self.beta();
+        let alpha = self.any_alpha();
         if alpha == ZERO && (self.large || self.one_in(2)) { ONE } else { alpha }
+    }
+
+    /// For complex routines whose alpha is real. It is zero no more often than a complex one.
+    pub fn real_alpha(&mut self) -> Number {
+        let alpha = self.alpha();
+        if alpha.re == 0.0 { alpha.im } else { alpha.re }.into()
     }
 
     pub fn finite_matrix(&mut self, shape: Shape) -> Matrix {
@@ -122,7 +198,11 @@ impl Case<'_> {
     pub fn matrix(&mut self, shape: Shape) -> Matrix {
         let mut a = self.finite_matrix(shape);
         self.contaminate(&mut a, shape);
-        a
+        self.operands += 1;
+        match self.spec() {
+            Some(spec) => spec.edited(self.operands - 1, a, self.kind),
+            None => a,
+        }
     }
 
     pub fn vector(&mut self, n: usize) -> Matrix {
@@ -171,7 +251,7 @@ impl Case<'_> {
             let away = self.kind.round(x.re + x.re.signum());
             match diag {
                 'U' => ONE,
-                _ if self.kind.complex && self.one_in(2) => Number::new(x.im, away),
+                _ if self.kind.complex && self.rng.bool() => Number::new(x.im, away),
                 _ => Number::new(away, x.im),
             }
         });

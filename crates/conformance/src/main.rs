@@ -1,43 +1,24 @@
 //! Seeded property tests of every routine that a built BLAS exports. See `USAGE`.
 
-mod case;
-mod harness;
-mod matrix;
-mod model;
-mod plan;
-mod routines;
-mod scalar;
-
-use harness::{Library, run_isolated};
-use plan::{Job, Plan};
+use keelblas_conformance::{Job, Library, Plan, ensure, run_isolated, symbols};
 use std::collections::HashSet;
 use std::process::ExitCode;
 use std::str::FromStr;
 
 const USAGE: &str = "\
 usage: keelblas-conformance [ROUTINE[:CASE]]...
+       keelblas-conformance --list [GROUP]
 
 Tests the named routines, or all. In ROUTINE, ? stands for any letter. CASE is as a failure
 prints it, such as small12, or a whole class: small, large or huge.
+
+--list prints the Fortran and CBLAS symbols of all routines, or of one group such as lapack.
 
   KEELBLAS_LIBRARY      the library to load (target/release/libkeelblas.so)
   KEELBLAS_ARCH         the kernels to test; the library must choose them if this processor can run them
   CONFORMANCE_BASELINE  another build of keelblas, which must give the same bits for every legal call
   CONFORMANCE_SEED      a whole number that chooses other cases (1)
   CONFORMANCE_EFFORT    multiplies the number of cases (1); below 1, large shapes are sampled";
-
-/// Passed, or what went wrong.
-type Verdict = Result<(), String>;
-
-macro_rules! ensure {
-    ($condition:expr, $($problem:tt)+) => {
-        let holds: bool = $condition;
-        if !holds {
-            return Err(format!($($problem)+));
-        }
-    };
-}
-use ensure;
 
 fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|text| !text.is_empty())
@@ -70,6 +51,12 @@ fn run() -> Result<ExitCode, String> {
     let filters: Vec<String> = std::env::args().skip(1).collect();
     if filters.iter().any(|filter| filter == "--help" || filter == "-h") {
         println!("{USAGE}");
+        return Ok(ExitCode::SUCCESS);
+    }
+    if filters.first().is_some_and(|first| first == "--list") {
+        let names = symbols(filters.get(1).map(String::as_str));
+        ensure!(!names.is_empty() && filters.len() <= 2, "there is no such group; see --help");
+        println!("{}", names.join("\n"));
         return Ok(ExitCode::SUCCESS);
     }
     let path: String = setting("KEELBLAS_LIBRARY", "target/release/libkeelblas.so".into())?;

@@ -2,8 +2,8 @@
 //! repeated by itself.
 
 use crate::case::{Case, Data};
-use crate::harness::{Api, Interface, Library, Note};
-use crate::routines::{FAMILIES, Family};
+use crate::harness::{Api, Executor, Interface, Library, Note};
+use crate::routines::{Family, families};
 use crate::scalar::Kind;
 use crate::{Verdict, ensure};
 use fastrand::Rng;
@@ -122,14 +122,14 @@ impl Plan {
         let filters: Vec<_> =
             filters.iter().map(|f| f.split_once(':').unwrap_or((f, ""))).collect();
         for (pattern, _) in &filters {
-            let mut known = FAMILIES.iter().flat_map(Family::routines);
+            let mut known = families().flat_map(Family::routines);
             ensure!(
                 known.any(|(name, _)| matches(pattern, &name)),
                 "{pattern:?} is no routine; see --help"
             );
         }
         let mut jobs = Vec::new();
-        for family in FAMILIES {
+        for family in families() {
             let mut routines = Vec::new();
             for (index, (name, kind)) in family.routines().enumerate() {
                 let chosen = filters.iter().filter(|filter| matches(filter.0, &name));
@@ -166,16 +166,16 @@ impl Plan {
             1 => Data::NonFinite,
             _ => Data::Random,
         };
-        let (library, kind) = (&self.library, routine.kind);
         (family.test)(&mut Case {
-            library,
+            executor: Executor::Harness(&self.library),
             routine: &routine.name,
-            kind,
+            kind: routine.kind,
             interface,
             sizes,
             large,
             data,
             rng,
+            operands: 0,
         })
     }
 

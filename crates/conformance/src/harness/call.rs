@@ -1,11 +1,23 @@
 //! Describes a call, argument by argument, the same way for Fortran and CBLAS.
 
 use super::library::{Library, Returns};
+use super::prepared::Prepared;
 use super::storage::{Storage, View};
 use crate::case::{Case, Data};
 use crate::matrix::{Matrix, Shape};
 use crate::scalar::{Kind, Number, ZERO};
+use crate::spec::Spec;
 use fastrand::Rng;
+use std::cell::OnceCell;
+
+/// Who makes a call.
+#[derive(Clone, Copy)]
+pub enum Executor<'a> {
+    /// The harness, at once and on this library.
+    Harness(&'a Library),
+    /// A scenario of the stress suite, which finds the call that it asked for in the cell.
+    Scenario(&'a Spec, &'a OnceCell<Prepared>),
+}
 
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Api {
@@ -21,6 +33,22 @@ pub struct Interface {
     pub wide: bool,
 }
 
+impl Interface {
+    /// The symbols under which keelblas exports a routine for this interface, the usual one first.
+    pub fn spellings(self, name: &str) -> Vec<String> {
+        let is_complex_dot = name.ends_with("dotu") || name.ends_with("dotc");
+        let sub = if is_complex_dot && self.api != Api::Fortran { "_sub" } else { "" };
+        let affixes: &[_] = match (self.api, self.wide) {
+            _ if matches!(name, "lsame" | "xerbla_array") => &[("", "_")],
+            (Api::Fortran, false) => &[("", "_"), ("scipy_", "_")],
+            (Api::Fortran, true) => &[("", "_64_"), ("scipy_", "_64_")],
+            (_, false) => &[("cblas_", ""), ("scipy_cblas_", "")],
+            (_, true) => &[("cblas_", "64_"), ("scipy_cblas_", "64_"), ("cblas_", "_64")],
+        };
+        affixes.iter().map(|(prefix, suffix)| format!("{prefix}{name}{sub}{suffix}")).collect()
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(super) enum Value {
     Integer(i64),
@@ -30,8 +58,8 @@ pub(super) enum Value {
     Complex(Number),
     /// The address of an array.
     Array(usize),
-    /// A list of such addresses.
-    Arrays(Vec<usize>),
+    /// A list of addresses, each an array and an offset in elements.
+    Arrays(Vec<(usize, usize)>),
 }
 
 pub(super) struct Argument {
@@ -44,9 +72,30 @@ pub(super) struct Argument {
 pub(super) struct Array {
     pub name: String,
     pub kind: Kind,
+    /// In bytes. With a vast stride it is far more than the memory of the machine.
+    pub size: usize,
+    /// Integers and text are here from the start. Matrices wait in `contents` until they are moved.
     pub bytes: Vec<u8>,
+    contents: Vec<(View, Matrix)>,
     /// The parts that the routine may write.
     pub outputs: Vec<View>,
+}
+
+impl Array {
+    /// Writes what the array holds to `memory`, whose other bytes stay as they are.
+    pub fn move_contents(&mut self, memory: &mut [u8]) {
+        memory[..self.bytes.len()].copy_from_slice(&self.bytes);
+        self.contents.drain(..).for_each(|(view, a)| view.write(memory, &a));
+    }
+
+    /// Puts the whole array in `bytes`, with poison between its entries.
+    pub fn lay_out(&mut self) {
+        if self.bytes.len() < self.size {
+            let mut memory = self.kind.poisoned_array(self.size / self.kind.bytes());
+            self.move_contents(&mut memory);
+            self.bytes = memory;
+        }
+    }
 }
 
 /// Finds a matrix again after the call.
@@ -57,7 +106,7 @@ pub struct Handle {
 }
 
 pub struct Call<'a> {
-    pub(super) library: &'a Library,
+    pub(super) executor: Executor<'a>,
     pub(super) routine: &'a str,
     pub(super) kind: Kind,
     pub(super) interface: Interface,
@@ -81,9 +130,9 @@ pub struct Call<'a> {
 
 impl<'a> Call<'a> {
     pub fn new(case: &mut Case<'a>) -> Self {
-        let Case { library, routine, kind, interface, large, data, .. } = *case;
+        let Case { executor, routine, kind, interface, large, data, .. } = *case;
         Self {
-            library,
+            executor,
             routine,
             kind,
             interface,
@@ -175,13 +224,14 @@ impl<'a> Call<'a> {
         }
     }
 
-    /// Lays out a matrix with a random leading dimension.
+    /// Lays out a matrix with a random leading dimension, unless a scenario has chosen one.
     pub fn view(&mut self, shape: Shape, storage: Storage) -> View {
         let least = storage.least_ld(shape, self.row_major).unwrap_or(0);
-        let ld = match self.rng.u8(..6) {
-            0 => least + self.rng.usize(1..10),
-            1 => least + 1,
-            2 => least.next_multiple_of(16),
+        let ld = match (self.executor, self.rng.u8(..6)) {
+            (Executor::Scenario(spec, _), _) => least + spec.padding as usize,
+            (_, 0) => least + self.rng.usize(1..10),
+            (_, 1) => least + 1,
+            (_, 2) => least.next_multiple_of(16),
             _ => least,
         };
         let row_major =
@@ -191,13 +241,22 @@ impl<'a> Call<'a> {
 
     /// Makes an array of `len` poisoned elements, without passing it.
     pub fn array(&mut self, name: &str, kind: Kind, len: usize) -> usize {
-        let bytes = kind.poisoned_array(len);
-        self.arrays.push(Array { name: name.into(), kind, bytes, outputs: Vec::new() });
+        let (name, size) = (name.into(), len * kind.bytes());
+        let (bytes, contents, outputs) = Default::default();
+        self.arrays.push(Array { name, kind, size, bytes, contents, outputs });
         self.arrays.len() - 1
     }
 
+    /// Makes and passes an array that holds these bytes.
+    fn raw_array(&mut self, name: &str, kind: Kind, bytes: Vec<u8>) -> usize {
+        let array = self.array(name, kind, 0);
+        (self.arrays[array].size, self.arrays[array].bytes) = (bytes.len(), bytes);
+        self.pass_array(array);
+        array
+    }
+
     pub fn fill(&mut self, array: usize, view: View, a: &Matrix) {
-        view.write(&mut self.arrays[array].bytes, a);
+        self.arrays[array].contents.push((view, a.clone()));
     }
 
     pub fn allow_writing(&mut self, array: usize, view: View) -> Handle {
@@ -209,7 +268,7 @@ impl<'a> Call<'a> {
         self.push(&self.arrays[array].name.clone(), Value::Array(array), Vec::new())
     }
 
-    pub fn pass_arrays(&mut self, name: &str, arrays: Vec<usize>) -> &mut Self {
+    pub fn pass_arrays(&mut self, name: &str, arrays: Vec<(usize, usize)>) -> &mut Self {
         self.push(name, Value::Arrays(arrays), Vec::new())
     }
 
@@ -247,8 +306,11 @@ impl<'a> Call<'a> {
             return self.input(name, a, storage);
         }
         let Handle { array, .. } = self.operand(name, &a.poisoned(), storage, false);
-        if self.rng.bool() && self.library.is_keelblas() {
-            self.arrays[array].bytes.clear();
+        if self.rng.bool()
+            && matches!(self.executor, Executor::Harness(library) if library.is_keelblas())
+        {
+            self.arrays[array].size = 0;
+            self.arrays[array].contents.clear();
         }
         self
     }
@@ -273,10 +335,8 @@ impl<'a> Call<'a> {
     fn integer_array(&mut self, name: &str, values: &[usize], wide: bool) -> Handle {
         // Only the width of this kind matters.
         let kind = Kind { double: wide, complex: false };
-        let array = self.array(name, kind, 0);
         let bytes = values.iter().flat_map(|x| x.to_le_bytes().into_iter().take(kind.bytes()));
-        self.arrays[array].bytes = bytes.collect();
-        self.pass_array(array);
+        let array = self.raw_array(name, kind, bytes.collect());
         let view = self.view(Shape::full(values.len(), 1), Storage::Contiguous);
         Handle { array, view: View { kind, ..view } }
     }
@@ -294,9 +354,8 @@ impl<'a> Call<'a> {
     }
 
     pub fn text(&mut self, name: &str, text: &str) -> &mut Self {
-        let array = self.array(name, self.kind, 0);
-        self.arrays[array].bytes = text.into();
-        self.pass_array(array)
+        self.raw_array(name, self.kind, text.into());
+        self
     }
 
     pub fn integer_output(&mut self, name: &str, len: usize) -> Handle {

@@ -2,14 +2,16 @@
 //! operands, write only its outputs, raise no flag without cause, give the same bits under every
 //! spelling, thread count and alignment, and reject each illegal argument.
 
-use super::call::{Api, Array, Call, Handle, Value};
+use super::call::{Array, Call, Executor, Handle, Value};
 use super::guarded::Guarded;
-use super::library::take_reports;
+use super::library::{Library, take_reports};
+use super::prepared::Prepared;
 use super::process::Note;
 use crate::case::Data;
 use crate::matrix::Matrix;
 use crate::scalar::Number;
 use crate::{Verdict, ensure};
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::ops::Range;
 
@@ -22,14 +24,22 @@ thread_local! {
 }
 
 /// What a call left behind.
-pub struct Outcome {
+pub struct Outcome<'a> {
     pub returned: Number,
-    /// Each array that has outputs; the others are empty.
-    arrays: Vec<Vec<u8>>,
-    flag: Option<&'static str>,
+    /// Each array that has outputs; the others may be empty.
+    pub(super) arrays: Vec<Cow<'a, [u8]>>,
+    pub(super) flag: Option<&'static str>,
 }
 
-impl Outcome {
+/// The arguments as they travel, in integer and in floating-point registers.
+pub(super) struct Frame {
+    pub words: [u64; 18],
+    pub floats: [f64; 2],
+    /// Keeps what is passed by address.
+    _cells: Vec<Vec<u64>>,
+}
+
+impl Outcome<'_> {
     pub fn matrix(&self, handle: Handle) -> Matrix {
         handle.view.read(&self.arrays[handle.array])
     }
@@ -79,27 +89,41 @@ impl Array {
     }
 }
 
-impl Call<'_> {
-    pub fn run(&mut self) -> Result<Outcome, String> {
-        // Other libraries' CBLAS layers have handlers of their own, some of which end the process.
-        let reports = self.checked && (self.library.is_keelblas() || !self.is_cblas());
-        if reports && !self.large && self.rng.u8(..4) == 0 {
-            self.check_rejections()?;
+impl<'a> Call<'a> {
+    pub fn run(&mut self) -> Result<Outcome<'a>, String> {
+        match self.executor {
+            Executor::Harness(library) => self.run_on(library),
+            Executor::Scenario(spec, prepared) => match prepared.get() {
+                Some(prepared) => Ok(prepared.outcome()),
+                None => {
+                    let new = Prepared::new(self, spec)?;
+                    prepared.get_or_init(|| new);
+                    Err("the call is prepared, and has yet to be made".into())
+                }
+            },
         }
-        let first = self.execute_legal(1)?;
-        if self.library.is_keelblas() {
+    }
+
+    fn run_on(&mut self, library: &Library) -> Result<Outcome<'a>, String> {
+        // Other libraries' CBLAS layers have handlers of their own, some of which end the process.
+        let reports = self.checked && (library.is_keelblas() || !self.is_cblas());
+        if reports && !self.large && self.rng.u8(..4) == 0 {
+            self.check_rejections(library)?;
+        }
+        let first = self.execute_legal(library, 1)?;
+        if library.is_keelblas() {
             // A small call is made on one thread anyway, so once more is enough.
             let counts = [2, 3, 7];
             let counts = if self.large { &counts } else { &counts[self.rng.usize(..3)..][..1] };
             for &threads in counts {
-                let again = self.execute_legal(threads)?;
+                let again = self.execute_legal(library, threads)?;
                 self.check_same(&first, &again, "on 1 thread")?;
             }
         }
-        self.check_baseline(&first)?;
+        self.check_baseline(library, &first)?;
         for (array, after) in self.arrays.iter().zip(&first.arrays) {
             if !array.outputs.is_empty() {
-                let mut rest = after.clone();
+                let mut rest = after.to_vec();
                 array.outputs.iter().for_each(|view| view.copy(&array.bytes, &mut rest));
                 array.check_unchanged(&rest)?;
             }
@@ -116,23 +140,23 @@ impl Call<'_> {
     }
 
     /// One thread is enough, because the bits must not depend on the count.
-    fn check_baseline(&mut self, outcome: &Outcome) -> Verdict {
-        let library = self.library;
+    fn check_baseline(&mut self, library: &Library, outcome: &Outcome) -> Verdict {
         let Some(baseline) = library.baseline() else { return Ok(()) };
-        self.library = baseline;
-        let due = self.execute_legal(1);
-        self.library = library;
+        let due = self.execute_legal(baseline, 1);
         let due = due.map_err(|problem| format!("in the baseline, {problem}"))?;
         self.check_same(&due, outcome, "in the baseline")
     }
 
     /// Makes one call that may reach `xerbla_`.
-    pub fn run_once(&mut self) -> Result<Outcome, String> {
-        self.execute(1)
+    pub fn run_once(&mut self) -> Result<Outcome<'a>, String> {
+        match self.executor {
+            Executor::Harness(library) => self.execute(library, 1),
+            Executor::Scenario(..) => self.run(),
+        }
     }
 
-    fn execute_legal(&mut self, threads: i32) -> Result<Outcome, String> {
-        let outcome = self.execute(threads)?;
+    fn execute_legal(&mut self, library: &Library, threads: i32) -> Result<Outcome<'a>, String> {
+        let outcome = self.execute(library, threads)?;
         let reports = take_reports();
         ensure!(reports.is_empty(), "legal arguments were rejected: {reports:?}");
         match outcome.flag {
@@ -156,7 +180,7 @@ impl Call<'_> {
     }
 
     /// Tries each illegal value alone, or beside a later one that must not take its place.
-    fn check_rejections(&mut self) -> Verdict {
+    fn check_rejections(&mut self, library: &Library) -> Verdict {
         for index in 0..self.arguments.len() {
             for illegal in self.arguments[index].illegal.clone() {
                 let mut spoiled = vec![(index, illegal)];
@@ -173,9 +197,9 @@ impl Call<'_> {
                     }
                 };
                 exchange(self);
-                let outcome = self.execute(1)?;
+                let outcome = self.execute(library, 1)?;
                 exchange(self);
-                self.check_rejected(&outcome, self.position(index))?;
+                self.check_rejected(library, &outcome, self.position(index))?;
             }
         }
         Ok(())
@@ -192,12 +216,12 @@ impl Call<'_> {
         fortran.position(|argument| argument.name == name).map_or(0, |index| index as i32 + 1)
     }
 
-    fn check_rejected(&self, outcome: &Outcome, position: i32) -> Verdict {
+    fn check_rejected(&self, library: &Library, outcome: &Outcome, position: i32) -> Verdict {
         let reports = take_reports();
         let due = [(format!("{:6}", self.routine.to_uppercase()), position)];
         let mut right = if self.numbered { reports == due } else { reports.len() == 1 };
         if let [(name, number)] = &reports[..]
-            && !self.library.is_keelblas()
+            && !library.is_keelblas()
         {
             // Other libraries pad the name in their own ways.
             right |=
@@ -215,22 +239,7 @@ impl Call<'_> {
         Ok(())
     }
 
-    fn spelling(&mut self) -> String {
-        let name = self.routine;
-        let sub = if name.ends_with("dotu") || name.ends_with("dotc") { "_sub" } else { "" };
-        let affixes: &[_] = match (self.interface.api, self.interface.wide) {
-            _ if matches!(name, "lsame" | "xerbla_array") => &[("", "_")],
-            (Api::Fortran, false) => &[("", "_"), ("scipy_", "_")],
-            (Api::Fortran, true) => &[("", "_64_"), ("scipy_", "_64_")],
-            (_, false) => &[("cblas_", ""), ("scipy_cblas_", "")],
-            (_, true) => &[("cblas_", "64_"), ("cblas_", "_64"), ("scipy_cblas_", "64_")],
-        };
-        let known = if self.library.is_keelblas() { affixes.len() } else { 1 };
-        let (prefix, suffix) = affixes[self.rng.usize(..known)];
-        format!("{prefix}{name}{}{suffix}", if self.is_cblas() { sub } else { "" })
-    }
-
-    fn describe(&self, symbol: &str, threads: i32) -> String {
+    pub(super) fn describe(&self, symbol: &str) -> String {
         let arguments = self.arguments.iter().map(|argument| match &argument.value {
             Value::Integer(x) => format!("{}={x}", argument.name),
             Value::Option(x) if self.is_cblas() => format!("{}={x}", argument.name),
@@ -240,7 +249,7 @@ impl Call<'_> {
             Value::Array(_) | Value::Arrays(_) => argument.name.clone(),
         });
         let arguments = arguments.collect::<Vec<_>>().join(", ");
-        format!("{symbol}({arguments}), threads: {threads}, data: {:?}", self.data)
+        format!("{symbol}({arguments}), data: {:?}", self.data)
     }
 
     /// Copies each array into its region: against either guard, or at a random alignment.
@@ -271,10 +280,9 @@ impl Call<'_> {
         spans
     }
 
-    /// The arguments that travel in integer and in floating-point registers. `cells` keeps what is
-    /// passed by address. Bits that the routine has no right to look at are set.
-    fn marshal(&self, addresses: &[u64], cells: &mut Vec<Vec<u64>>) -> (Vec<u64>, Vec<f64>) {
-        let (mut words, mut floats) = (Vec::new(), Vec::new());
+    /// Bits that the routine has no right to look at are set.
+    pub(super) fn marshal(&self, addresses: &[u64]) -> Frame {
+        let (mut words, mut floats, mut cells) = (Vec::new(), Vec::new(), Vec::new());
         for argument in &self.arguments {
             let bits =
                 |x: f64| if self.kind.double { x.to_bits() } else { (x as f32).to_bits().into() };
@@ -291,18 +299,30 @@ impl Call<'_> {
                 Value::Complex(x) if self.kind.double => (vec![bits(x.re), bits(x.im)], false),
                 Value::Complex(x) => (vec![bits(x.re) | (bits(x.im) << 32)], false),
                 Value::Array(array) => (vec![addresses[array]], true),
-                Value::Arrays(ref list) => (list.iter().map(|&a| addresses[a]).collect(), false),
+                Value::Arrays(ref list) => {
+                    let address = |&(array, offset): &(usize, usize)| {
+                        addresses[array] + (offset * self.kind.bytes()) as u64
+                    };
+                    (list.iter().map(address).collect(), false)
+                }
             };
             words.push(if by_value { cell[0] } else { cell.as_ptr().expose_provenance() as u64 });
             cells.push(cell);
         }
-        (words, floats)
+        // The surplus words serve as Fortran's hidden string lengths.
+        let mut frame = Frame { words: [1; 18], floats: [0.0; 2], _cells: cells };
+        frame.words[..words.len()].copy_from_slice(&words);
+        frame.floats[..floats.len()].copy_from_slice(&floats);
+        frame
     }
 
-    fn execute(&mut self, threads: i32) -> Result<Outcome, String> {
-        let symbol = self.spelling();
-        Note::Call.write(&self.describe(&symbol, threads));
-        self.library.set_threads(threads);
+    fn execute(&mut self, library: &Library, threads: i32) -> Result<Outcome<'a>, String> {
+        self.arrays.iter_mut().for_each(Array::lay_out);
+        let spellings = self.interface.spellings(self.routine);
+        let known = if library.is_keelblas() { spellings.len() } else { 1 };
+        let symbol = &spellings[self.rng.usize(..known)];
+        Note::Call.write(&format!("{}, threads: {threads}", self.describe(symbol)));
+        library.set_threads(threads);
         take_reports();
         REGIONS.with_borrow_mut(|regions| {
             let spans = self.place(regions);
@@ -311,12 +331,10 @@ impl Call<'_> {
                 .zip(&spans)
                 .map(|(region, span)| region.address(span.start))
                 .collect();
-            let mut cells = Vec::new();
-            let (words, floats) = self.marshal(&addresses, &mut cells);
-            // SAFETY: each test lists its routine's arguments, and `cells` and the regions outlive
+            let frame = self.marshal(&addresses);
+            // SAFETY: each test lists its routine's arguments, and the frame and the regions outlive
             // the call. A routine that strays ends this child process, which is the verdict.
-            let (returned, flag) =
-                unsafe { self.library.invoke(&symbol, &words, &floats, self.returns)? };
+            let (returned, flag) = unsafe { library.invoke(symbol, &frame, self.returns)? };
             let mut arrays = Vec::new();
             for ((array, region), span) in self.arrays.iter().zip(regions).zip(spans) {
                 let region = region.bytes();
@@ -328,9 +346,9 @@ impl Call<'_> {
                 );
                 if array.outputs.is_empty() {
                     array.check_unchanged(&region[span])?;
-                    arrays.push(Vec::new());
+                    arrays.push(Cow::default());
                 } else {
-                    arrays.push(region[span].to_vec());
+                    arrays.push(region[span].to_vec().into());
                 }
             }
             Ok(Outcome { returned, arrays, flag })

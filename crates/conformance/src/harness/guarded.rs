@@ -10,23 +10,51 @@ pub struct Guarded {
     len: usize,
 }
 
+pub fn page_size() -> usize {
+    // SAFETY: this only reads a constant of the system.
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
+}
+
 impl Guarded {
     /// At least `len` zero bytes. With `libc::MAP_SHARED`, forked children write to the same ones.
     pub fn new(len: usize, sharing: libc::c_int) -> Self {
         let len = len.max(GUARD).next_power_of_two();
-        let flags = sharing | libc::MAP_ANONYMOUS;
+        Self::exact(len, sharing).unwrap_or_else(|| panic!("cannot map {len} bytes"))
+    }
+
+    /// `len` is a multiple of the page size, and `flags` are those of `mmap`.
+    pub fn exact(len: usize, flags: libc::c_int) -> Option<Self> {
+        let flags = flags | libc::MAP_ANONYMOUS;
         // SAFETY: the mapping is new, and only its middle is opened.
         unsafe {
             let base = libc::mmap(null_mut(), len + 2 * GUARD, libc::PROT_NONE, flags, -1, 0);
-            assert_ne!(base, libc::MAP_FAILED, "cannot map {len} bytes");
-            let start = base.byte_add(GUARD);
-            assert_eq!(libc::mprotect(start, len, libc::PROT_READ | libc::PROT_WRITE), 0);
-            Self { start: start.cast(), len }
+            let region = (base != libc::MAP_FAILED)
+                .then(|| Self { start: base.byte_add(GUARD).cast(), len })?;
+            let opened =
+                libc::mprotect(region.start.cast(), len, libc::PROT_READ | libc::PROT_WRITE);
+            (opened == 0).then_some(region)
         }
     }
 
+    /// From now on a write faults, also one through `bytes`.
+    pub fn forbid_writing(&mut self) {
+        // SAFETY: the pages are ours, and nothing borrows them.
+        assert_eq!(unsafe { libc::mprotect(self.start.cast(), self.len, libc::PROT_READ) }, 0);
+    }
+
+    /// For a region of which few bytes are ever touched.
+    pub fn avoid_huge_pages(&mut self) {
+        // SAFETY: this advice changes no contents.
+        unsafe { libc::madvise(self.start.cast(), self.len, libc::MADV_NOHUGEPAGE) };
+    }
+
+    pub fn read(&self) -> &[u8] {
+        // SAFETY: these bytes are ours and readable until `drop`.
+        unsafe { std::slice::from_raw_parts(self.start, self.len) }
+    }
+
     pub fn bytes(&mut self) -> &mut [u8] {
-        // SAFETY: these bytes are ours and writable until `drop`.
+        // SAFETY: these bytes are ours until `drop`.
         unsafe { std::slice::from_raw_parts_mut(self.start, self.len) }
     }
 
@@ -37,7 +65,7 @@ impl Guarded {
 
 impl Drop for Guarded {
     fn drop(&mut self) {
-        // SAFETY: this is the mapping that `new` made, and nothing borrows it.
+        // SAFETY: this is the mapping that `exact` made, and nothing borrows it.
         unsafe { libc::munmap(self.start.sub(GUARD).cast(), self.len + 2 * GUARD) };
     }
 }

@@ -1,5 +1,6 @@
 //! The library under test, and the one place where it is entered.
 
+use super::execute::Frame;
 use crate::scalar::{Kind, Number, ZERO};
 use crate::{Verdict, ensure};
 use std::ffi::{CStr, c_char, c_int, c_void};
@@ -146,46 +147,53 @@ impl Library {
     /// Returns the routine's value and the name of a floating-point flag that it raised.
     ///
     /// # Safety
-    /// The arguments are those that `symbol` takes, and any address among them is valid for it.
-    pub unsafe fn invoke(
+    /// `frame` holds the arguments of `symbol`, and any address among them is valid for it.
+    pub(super) unsafe fn invoke(
         &self,
         symbol: &str,
-        words: &[u64],
-        floats: &[f64],
+        frame: &Frame,
         returns: Returns,
     ) -> Result<(Number, Option<&'static str>), String> {
         let address = self.find(symbol).ok_or_else(|| format!("{symbol} is not exported"))?;
-        // The surplus serves as Fortran's hidden string lengths.
-        let (mut w, mut f) = ([1; 18], [0.0; 2]);
-        w[..words.len()].copy_from_slice(words);
-        f[..floats.len()].copy_from_slice(floats);
-        macro_rules! call_returning {
-            ($result:ty) => {
-                // SAFETY: the caller's promise, and see `Routine`.
-                unsafe {
-                    transmute::<*const c_void, Routine<$result>>(address)(
-                        f[0], f[1], w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9],
-                        w[10], w[11], w[12], w[13], w[14], w[15], w[16], w[17],
-                    )
-                }
-            };
-        }
         feclearexcept(FLAGS.iter().map(|flag| flag.0).sum());
         poison_vector_registers();
-        let registers = match returns {
-            Returns::Scalar(_) => {
-                let Pair(first, second) = call_returning!(Pair);
-                [first.to_bits(), second.to_bits()]
-            }
-            _ => [call_returning!(u64), 0],
-        };
+        // SAFETY: the caller's promise.
+        let registers = unsafe { enter(address, frame, returns) };
         let flag = FLAGS.iter().find(|flag| fetestexcept(flag.0) != 0).map(|flag| flag.1);
         Ok((returns.decode(registers), flag))
     }
 }
 
+/// The bits that a routine returned.
+pub(super) type Registers = [u64; 2];
+
+/// # Safety
+/// `frame` holds the arguments of the routine at `address`, and any address among them is valid.
+#[inline(always)]
+pub(super) unsafe fn enter(address: *const c_void, frame: &Frame, returns: Returns) -> Registers {
+    let Frame { words: w, floats: f, .. } = frame;
+    macro_rules! call_returning {
+        ($result:ty) => {
+            // SAFETY: the caller's promise, and see `Routine`.
+            unsafe {
+                transmute::<*const c_void, Routine<$result>>(address)(
+                    f[0], f[1], w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10],
+                    w[11], w[12], w[13], w[14], w[15], w[16], w[17],
+                )
+            }
+        };
+    }
+    match returns {
+        Returns::Scalar(_) => {
+            let Pair(first, second) = call_returning!(Pair);
+            [first.to_bits(), second.to_bits()]
+        }
+        _ => [call_returning!(u64), 0],
+    }
+}
+
 impl Returns {
-    fn decode(self, [first, second]: [u64; 2]) -> Number {
+    pub(super) fn decode(self, [first, second]: Registers) -> Number {
         match self {
             Self::Nothing => ZERO,
             Self::Int32 => f64::from(first as i32).into(),

@@ -4,11 +4,13 @@ mod call;
 mod execute;
 mod guarded;
 mod library;
+mod prepared;
 mod process;
 mod storage;
 
-pub use call::{Api, Call, Handle, Interface};
+pub use call::{Api, Call, Executor, Handle, Interface};
 pub use execute::Outcome;
 pub use library::{Library, Returns, take_reports};
+pub use prepared::Prepared;
 pub use process::{Note, run_isolated};
 pub use storage::{Storage, View};

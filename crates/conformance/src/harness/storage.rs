@@ -2,6 +2,7 @@
 
 use crate::matrix::{Matrix, Shape};
 use crate::scalar::Kind;
+use std::ops::Range;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Storage {
@@ -88,19 +89,21 @@ impl View {
 
     /// Copies this matrix's entries, bit for bit, and nothing else.
     pub fn copy(&self, from: &[u8], to: &mut [u8]) {
+        self.for_each_run(|run| to[run.clone()].copy_from_slice(&from[run]));
+    }
+
+    /// Visits the ranges of bytes that hold this matrix's entries.
+    pub fn for_each_run(&self, mut visit: impl FnMut(Range<usize>)) {
         let (shape, bytes) = (self.column_major_shape(), self.kind.bytes());
-        let mut copy = |first: usize, count: usize| {
-            let span = first * bytes..(first + count) * bytes;
-            to[span.clone()].copy_from_slice(&from[span]);
-        };
+        let mut run = |first: usize, count: usize| visit(first * bytes..(first + count) * bytes);
         if let Storage::Strided(_) = self.storage {
-            return self.shape.entries().for_each(|(i, j)| copy(self.index(i, j), 1));
+            return self.shape.entries().for_each(|(i, j)| run(self.index(i, j), 1));
         }
         for col in 0..shape.cols {
             let rows = shape.rows_of(col);
             if !rows.is_empty() {
                 let (i, j) = if self.row_major { (col, rows.start) } else { (rows.start, col) };
-                copy(self.index(i, j), rows.len());
+                run(self.index(i, j), rows.len());
             }
         }
     }

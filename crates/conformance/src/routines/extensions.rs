@@ -4,7 +4,7 @@ use super::level3::Gemm;
 use crate::Verdict;
 use crate::case::Case;
 use crate::harness::Storage::{Contiguous, Full};
-use crate::harness::{Call, Handle, View};
+use crate::harness::{Api, Call, Handle, View};
 use crate::matrix::{Matrix, Shape};
 use crate::model::Term::Scaled;
 use crate::model::{Estimate, sum};
@@ -17,11 +17,13 @@ fn begin_copy<'a>(case: &mut Case<'a>) -> (Call<'a>, Number, Matrix, Estimate) {
         cols = rows;
     }
     let (trans, alpha, a) =
-        (case.option("NTCR"), case.alpha(), case.matrix(Shape::full(rows, cols)));
+        (case.trans("NTCR"), case.alpha(), case.matrix(Shape::full(rows, cols)));
     let mut call = case.call();
     call.checks_arguments();
     // Here Fortran has a layout too.
-    call.row_major = case.one_in(2);
+    if case.spec().is_none() {
+        call.row_major = case.one_in(2);
+    }
     call.option("order", if call.row_major { 'R' } else { 'C' }).option("trans", trans);
     call.size("rows", rows).size("cols", cols).scalar("alpha", alpha);
     let want = sum(a.shape.op(trans), a.complex, &[Scaled(alpha, &a.op(trans))]);
@@ -66,6 +68,24 @@ impl Group {
         }
     }
 
+    /// Stores one product in new arrays. Returns them, and the product.
+    fn store_alone(&self, case: &mut Case, call: &mut Call) -> ([usize; 3], (Handle, Estimate)) {
+        let arrays = [0, 1, 2].map(|i| call.array(NAMES[i], case.kind, self.views[i].len()));
+        (arrays, self.store(case, call, arrays.map(|array| (array, 0))))
+    }
+
+    /// `count` products that each give `width` columns of this one.
+    fn narrowed(&self, width: usize, count: usize) -> Self {
+        let shape = Shape { cols: width, ..self.gemm.shape };
+        Self { gemm: Gemm { shape, ..self.gemm }, count, views: self.views }
+    }
+
+    /// The offsets in A, B and C of the product that starts at column `j` of this one.
+    fn offsets(&self, j: usize) -> [usize; 3] {
+        let [_, b, c] = self.views;
+        [0, if self.gemm.transb == 'N' { b.index(0, j) } else { b.index(j, 0) }, c.index(0, j)]
+    }
+
     /// Stores one product's operands at these offsets of these arrays.
     fn store(
         &self,
@@ -97,17 +117,35 @@ fn check_products(case: &Case, call: &mut Call, products: &[(Handle, Estimate)])
 
 const NAMES: [&str; 3] = ["a", "b", "c"];
 
+/// The most products into which one is cut.
+const SLICES: usize = 12;
+
+/// Whether to make one product as a batch of narrower ones, which share A and lie side by side.
+fn is_sliced(case: &mut Case) -> bool {
+    case.spec().is_some() || case.one_in(4)
+}
+
 pub fn batch(case: &mut Case) -> Verdict {
     let mut call = case.checked_call();
-    let count = case.rng.usize(usize::from(case.large)..4);
-    let groups: Vec<_> =
-        (1..=count).map(|g| Group::new(case, &mut call, case.sizes.map(|size| size / g))).collect();
-    let (mut products, mut lists) = (Vec::new(), [const { Vec::new() }; 3]);
-    for group in &groups {
-        for _ in 0..group.count {
-            let arrays = [0, 1, 2].map(|i| call.array(NAMES[i], case.kind, group.views[i].len()));
-            lists.iter_mut().zip(arrays).for_each(|(list, array)| list.push(array));
-            products.push(group.store(case, &mut call, arrays.map(|array| (array, 0))));
+    let (mut groups, mut products) = (Vec::new(), Vec::new());
+    // For each product, the array and the offset of A, B and C.
+    let mut places = Vec::new();
+    if is_sliced(case) {
+        let (n, whole) = (case.sizes[1], Group::new(case, &mut call, case.sizes));
+        let (arrays, product) = whole.store_alone(case, &mut call);
+        products.push(product);
+        groups.extend([whole.narrowed(n / SLICES, SLICES), whole.narrowed(n % SLICES, 1)]);
+        let offsets = (0..=SLICES).map(|slice| whole.offsets(slice * (n / SLICES)));
+        places.extend(offsets.map(|offsets| [0, 1, 2].map(|i| (arrays[i], offsets[i]))));
+    } else {
+        for divisor in 1..=case.rng.usize(usize::from(case.large)..4) {
+            let group = Group::new(case, &mut call, case.sizes.map(|size| size / divisor));
+            for _ in 0..group.count {
+                let (arrays, product) = group.store_alone(case, &mut call);
+                products.push(product);
+                places.push(arrays.map(|array| (array, 0)));
+            }
+            groups.push(group);
         }
     }
     fn each<T>(groups: &[Group], field: impl Fn(&Group) -> T) -> Vec<T> {
@@ -115,7 +153,7 @@ pub fn batch(case: &mut Case) -> Verdict {
     }
     let scalars =
         |field: fn(&Group) -> Number| Matrix::vector(case.kind.complex, &each(&groups, field));
-    let [a, b, c] = lists;
+    let [a, b, c] = [0, 1, 2].map(|i| places.iter().map(|place| place[i]).collect());
     call.options("transa", &each(&groups, |g| g.gemm.transa));
     call.options("transb", &each(&groups, |g| g.gemm.transb));
     call.integers("m", &each(&groups, |g| g.gemm.shape.rows));
@@ -126,15 +164,17 @@ pub fn batch(case: &mut Case) -> Verdict {
     call.pass_arrays("b", b).integers("ldb", &each(&groups, |g| g.views[1].ld));
     call.input("beta", &scalars(|g| g.gemm.beta), Contiguous);
     call.pass_arrays("c", c).integers("ldc", &each(&groups, |g| g.views[2].ld));
-    call.size("group_count", count).integers("group_size", &each(&groups, |g| g.count));
+    call.size("group_count", groups.len()).integers("group_size", &each(&groups, |g| g.count));
     check_products(case, &mut call, &products)
 }
 
 pub fn strided(case: &mut Case) -> Verdict {
+    if is_sliced(case) {
+        return strided_slices(case);
+    }
     let mut call = case.checked_call();
-    let [m, n, k] = case.sizes;
     let group = Group::new(case, &mut call, case.sizes);
-    let Group { gemm, count, views } = &group;
+    let Group { count, views, .. } = &group;
     let lines = |view: View| if view.row_major { view.shape.rows } else { view.shape.cols };
     let strides = views.map(|view| view.ld * lines(view).max(1) + case.pick(&[0, 0, 1, 13]));
     let len = |i: usize| count.checked_sub(1).map_or(0, |last| last * strides[i] + views[i].len());
@@ -142,9 +182,29 @@ pub fn strided(case: &mut Case) -> Verdict {
     let places = |index: usize| [0, 1, 2].map(|i| (arrays[i], index * strides[i]));
     let products: Vec<_> =
         (0..*count).map(|index| group.store(case, &mut call, places(index))).collect();
+    pass_strided(&mut call, &group, arrays, strides);
+    check_products(case, &mut call, &products)
+}
 
+/// As many equal products as divide n. They share A, by a stride of zero.
+fn strided_slices(case: &mut Case) -> Verdict {
+    // Only so do the slices of B and C follow each other without overlap.
+    case.interface.api = Api::ColumnMajor;
+    let mut call = case.checked_call();
+    let (n, mut whole) = (case.sizes[1], Group::new(case, &mut call, case.sizes));
+    whole.gemm.transb = 'N';
+    whole.views[1] = call.view(whole.gemm.shapes()[1], Full);
+    let (arrays, product) = whole.store_alone(case, &mut call);
+    let count = (1..=SLICES).rfind(|&count| n.is_multiple_of(count)).unwrap_or(1);
+    pass_strided(&mut call, &whole.narrowed(n / count, count), arrays, whole.offsets(n / count));
+    check_products(case, &mut call, &[product])
+}
+
+fn pass_strided(call: &mut Call, group: &Group, arrays: [usize; 3], strides: [usize; 3]) {
+    let Group { gemm, count, views } = group;
     call.option("transa", gemm.transa).option("transb", gemm.transb);
-    call.size("m", m).size("n", n).size("k", k).scalar("alpha", gemm.alpha);
+    call.size("m", gemm.shape.rows).size("n", gemm.shape.cols).size("k", gemm.k);
+    call.scalar("alpha", gemm.alpha);
     for (i, name) in NAMES.into_iter().enumerate() {
         if name == "c" {
             call.scalar("beta", gemm.beta);
@@ -152,5 +212,5 @@ pub fn strided(case: &mut Case) -> Verdict {
         call.pass_array(arrays[i]).pass_spacing(name, views[i]);
         call.integer(&format!("stride{name}"), strides[i] as isize);
     }
-    check_products(case, call.size("count", *count), &products)
+    call.size("count", *count);
 }

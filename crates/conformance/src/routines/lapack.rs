@@ -142,7 +142,11 @@ fn check_lu(case: &Case, a: &Matrix, packed: &Matrix, ipiv: &[i64]) -> Result<Lu
 }
 
 pub fn getrf(case: &mut Case) -> Verdict {
-    let [m, _, n] = case.sizes;
+    let [m, _, n] = case.sizes_named(b"m_n");
+    if case.spec().is_some() {
+        // With integers no rows would be exchanged.
+        case.avoid_integers();
+    }
     let n = if !case.large && case.one_in(2) { m } else { n };
     if case.large && case.data == Data::NonFinite && m.min(n) > 300 {
         // Plain elimination would take too long.
@@ -189,7 +193,7 @@ pub fn gesv(case: &mut Case) -> Verdict {
 pub fn getrs(case: &mut Case) -> Verdict {
     let [n, nrhs, _] = case.sizes;
     case.data = Data::Random;
-    let (square, trans) = (Shape::full(n, n), case.option("NNTC"));
+    let (square, trans) = (Shape::full(n, n), case.trans("NNTC"));
     let (l, u) =
         (case.triangular(square, 'L', 'U').stored, case.triangular(square, 'U', 'N').stored);
     let packed = Matrix::new(square, l.complex, |i, j| l.get(i, j) + u.get(i, j));
@@ -207,7 +211,7 @@ pub fn getrs(case: &mut Case) -> Verdict {
 
 pub fn potrf(case: &mut Case) -> Verdict {
     case.avoid_integers();
-    let (n, uplo) = (case.sizes[0], case.option("UL"));
+    let (n, uplo) = (case.sizes_named(b"n__")[0], case.uplo());
     let triangle = Shape::full(n, n).triangle(uplo);
     let mut a = case.faint_matrix(triangle);
     a.map_diagonal(|_| case.kind.round(3.5 + case.real() / 2.0).into());
@@ -241,7 +245,7 @@ pub fn potrf(case: &mut Case) -> Verdict {
 }
 
 pub fn lauum(case: &mut Case) -> Verdict {
-    let (n, uplo) = (case.sizes[0], case.option("UL"));
+    let (n, uplo) = (case.sizes_named(b"n__")[0], case.uplo());
     let mut a = case.triangular(Shape::full(n, n), uplo, 'N').meant;
     // LAPACK takes the diagonal of a Cholesky factor to be real in some places and not in others.
     a.map_diagonal(|x| x.re.into());
@@ -265,7 +269,7 @@ fn triangular_input(case: &mut Case, uplo: char, diag: char) -> (Matrix, Matrix,
 }
 
 pub fn trtri(case: &mut Case) -> Verdict {
-    let (n, uplo, diag) = (case.sizes[0], case.option("UL"), case.option("NNU"));
+    let (n, uplo, diag) = (case.sizes_named(b"n__")[0], case.uplo(), case.diag());
     let (stored, a, singular) = triangular_input(case, uplo, diag);
     let mut call = case.checked_call();
     call.option("uplo", uplo).option("diag", diag).size("n", n);
@@ -287,7 +291,7 @@ pub fn trtri(case: &mut Case) -> Verdict {
 
 pub fn trtrs(case: &mut Case) -> Verdict {
     let [n, nrhs, _] = case.sizes;
-    let (uplo, trans, diag) = (case.option("UL"), case.option("NNTC"), case.option("NNU"));
+    let (uplo, trans, diag) = (case.uplo(), case.trans("NNTC"), case.diag());
     let (stored, a, singular) = triangular_input(case, uplo, diag);
     let b = case.matrix(Shape::full(n, nrhs));
     let mut call = case.checked_call();

@@ -2,7 +2,7 @@
 
 use crate::case::{Case, Data};
 use crate::harness::Storage::{Contiguous, Strided};
-use crate::harness::{Call, Handle, Outcome, Returns};
+use crate::harness::{Api, Call, Handle, Outcome, Returns};
 use crate::matrix::{Matrix, Shape};
 use crate::model::Term::{Product, Scaled};
 use crate::model::{Estimate, product, sum};
@@ -11,22 +11,23 @@ use crate::{Verdict, ensure};
 
 /// Begins a call with its length.
 fn begin<'a>(case: &mut Case<'a>) -> Call<'a> {
+    case.sizes_named(b"n__");
     if !case.large && case.one_in(4) {
         case.sizes[0] += case.rng.usize(..300);
     }
     let n = case.sizes[0] as isize;
     let mut call = case.call();
-    call.integer("n", if n == 0 { case.pick(&[0, -1, -7]) } else { n });
+    call.integer("n", if n == 0 && case.spec().is_none() { case.pick(&[0, -1, -7]) } else { n });
     call
 }
 
 /// Increments for x and y. Both are often 1, which has kernels of its own.
 fn increments(case: &mut Case) -> [isize; 2] {
     let contiguous = case.one_in(2);
-    [(); 2].map(|()| match () {
+    ["x", "y"].map(|vector| match () {
         () if contiguous => 1,
         () if case.one_in(6) => 0,
-        () => case.increment(),
+        () => case.increment(vector),
     })
 }
 
@@ -135,10 +136,15 @@ pub fn swap(case: &mut Case) -> Verdict {
 }
 
 pub fn rot(case: &mut Case) -> Verdict {
+    if case.kind.complex && case.spec().is_some() {
+        // The stress suite runs on any BLAS, and not every CBLAS has the complex rotations.
+        case.interface.api = Api::Fortran;
+    }
     let mut call = begin(case);
     let pairs = Pairs::new(case);
     let [c, s] = match pairs.repeats() {
         true => case.pick(&[[0.0, 1.0], [0.0, -1.0], [-1.0, 0.0]]),
+        false if case.spec().is_some() => [case.alpha().re, case.beta().re],
         false => [case.real(), case.real()],
     };
     let outs = pairs.pass_both(&mut call);
@@ -177,7 +183,7 @@ fn single(case: &mut Case) -> (Matrix, isize) {
 
 pub fn scal(case: &mut Case, real_alpha: bool) -> Verdict {
     let mut call = begin(case);
-    let ((x, inc), alpha) = (single(case), case.beta());
+    let ((x, inc), alpha) = (single(case), case.any_alpha());
     let alpha = if real_alpha { alpha.re.into() } else { alpha };
     if real_alpha {
         call.real("alpha", alpha.re)
@@ -189,6 +195,9 @@ pub fn scal(case: &mut Case, real_alpha: bool) -> Verdict {
     }
     let out = call.output("x", &x, Strided(inc));
     let got = call.run()?.matrix(out);
+    let all_nan = |x: Number| x.re.is_nan() && x.im.is_nan();
+    let cleared = x.shape.entries().find(|&(i, _)| all_nan(x.get(i, 0)) && !all_nan(got.get(i, 0)));
+    ensure!(cleared.is_none(), "a part of x at {cleared:?} is no longer NaN");
     // As a product, so that zero times NaN is NaN.
     let scaled = |x: &Matrix| {
         sum(x.shape, x.complex, &[Product(ONE, x, &Matrix::vector(x.complex, &[alpha]))])
@@ -225,6 +234,10 @@ fn pass_dot(case: &mut Case, call: &mut Call, trans: char) -> Estimate {
 }
 
 pub fn dot(case: &mut Case, trans: char) -> Verdict {
+    if case.kind.complex && case.spec().is_some() && case.interface.api == Api::Fortran {
+        // Libraries differ in how they return a complex value, so that has a stress case of its own.
+        case.interface.api = Api::ColumnMajor;
+    }
     let mut call = begin(case);
     let want = pass_dot(case, &mut call, trans);
     let got = if case.kind.complex && call.is_cblas() {
@@ -265,31 +278,42 @@ pub fn asum(case: &mut Case) -> Verdict {
     check_result(&product(&terms.op('T'), &terms.map(|_| ONE)), got, case.epsilon())
 }
 
-pub fn nrm2(case: &mut Case) -> Verdict {
-    let mut call = begin(case);
+/// x times two to a power that may itself be out of range.
+fn scale(x: f64, exponent: i32) -> f64 {
+    x * 2f64.powi(exponent / 2) * 2f64.powi(exponent - exponent / 2)
+}
+
+/// Entries of many sizes, about any power of two at which the norm itself is in range.
+fn scattered_vector(case: &mut Case, inc: isize) -> Matrix {
     case.avoid_integers();
-    let inc = if case.large { case.increment() } else { increments(case)[0] };
-    // Entries of many sizes, about any power of two at which the norm itself is in range.
     let (limit, spread) = (case.kind.max_exponent(), case.pick(&[0, 0, 12, 40]));
     let exponent = case.rng.i32(-limit - 5..limit - 11);
     let exponent =
         case.pick(&[exponent, exponent, 0, limit - 11, -limit / 2, limit / 2, -limit - 5]);
-    let scale =
-        |x: f64, exponent: i32| x * 2f64.powi(exponent / 2) * 2f64.powi(exponent - exponent / 2);
-    let x = vector(case, inc).map(|x| {
+    vector(case, inc).map(|x| {
         let exponent = exponent - if inc == 0 { 0 } else { case.rng.i32(0..=spread) };
         Number::new(case.kind.round(scale(x.re, exponent)), case.kind.round(scale(x.im, exponent)))
-    });
+    })
+}
+
+pub fn nrm2(case: &mut Case) -> Verdict {
+    let mut call = begin(case);
+    let inc = if case.large { case.increment("x") } else { increments(case)[0] };
+    let x = if case.spec().is_some() { vector(case, inc) } else { scattered_vector(case, inc) };
     call.returns = Returns::Scalar(case.kind.real());
     let got = call.input("x", &x, Strided(inc)).run()?.returned.re;
 
-    let terms = parts(&x).map(|x| scale(x.re, -exponent).into());
+    // The model works on entries scaled to about 1, whose squares are in range.
+    let x = parts(&x);
+    let sizes = x.shape.entries().map(|(i, _)| x.get(i, 0).re.abs().log2());
+    let exponent = sizes.filter(|size| size.is_finite()).map(|size| size as i32).max().unwrap_or(0);
+    let terms = x.map(|x| scale(x.re, -exponent).into());
     let mut want = product(&terms.op('T'), &terms);
     want.value.map_diagonal(|x| x.re.sqrt().into());
-    // A subnormal norm has fewer digits.
-    let least = 2f64.powi(-limit - exponent + 2);
+    // A subnormal norm has fewer digits. The bound makes of this the least subnormal number.
+    let least = scale(1.0 / 6.0, 2 - case.kind.max_exponent() - exponent);
     want.size.map_diagonal(|size| (size.re.sqrt() + least).into());
-    check_result(&want, scale(got, -exponent).into(), case.epsilon())
+    check_result(&want, scale(got, -exponent).into(), case.kind.epsilon())
         .map_err(|e| format!("times 2^{exponent}: {e}"))
 }
 

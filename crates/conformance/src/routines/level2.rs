@@ -73,8 +73,8 @@ fn symmetry(case: &Case) -> Symmetry {
 }
 
 /// Passes n, and k for a band, and returns the whole matrix's shape.
-fn square(case: &Case, call: &mut Call, storage: Storage) -> Shape {
-    let [n, k, _] = case.sizes;
+fn square(case: &mut Case, call: &mut Call, storage: Storage) -> Shape {
+    let [n, k, _] = case.sizes_named(b"nu_");
     call.size("n", n);
     if storage != Band {
         return Shape::full(n, n);
@@ -94,24 +94,24 @@ fn finish_product(
     let (alpha, beta) = (case.alpha(), case.beta());
     let (x, y) = (case.vector(a.shape.cols), case.vector(a.shape.rows));
     call.scalar("alpha", alpha).factor("a", alpha, stored, storage);
-    call.factor("x", alpha, &x, Strided(case.increment())).scalar("beta", beta);
+    call.factor("x", alpha, &x, Strided(case.increment("x"))).scalar("beta", beta);
     if a.shape.cols == 0 {
-        return call.input("y", &y, Strided(case.increment())).run().map(drop);
+        return call.input("y", &y, Strided(case.increment("y"))).run().map(drop);
     }
-    let out = call.scaled("y", beta, &y, Strided(case.increment()));
+    let out = call.scaled("y", beta, &y, Strided(case.increment("y")));
     let want = sum(y.shape, y.complex, &[Product(alpha, a, &x), Scaled(beta, &y)]);
     case.check("y", &call.run()?.matrix(out), &want)
 }
 
 pub fn gemv(case: &mut Case, storage: Storage) -> Verdict {
     let [m, mut n, _] = case.sizes;
-    let trans = case.option("NNTC");
+    let trans = case.trans("NNTC");
     let mut call = case.checked_call();
     call.twins = &[("m", "n"), ("kl", "ku")];
-    let [_, mut kl, ku] = case.sizes;
+    let [_, mut kl, ku] = case.sizes_named(b"mlu");
     if storage == Band && case.large {
         n = case.rng.usize(m / 2..m * 3 / 2);
-    } else {
+    } else if case.spec().is_none() {
         kl = case.rng.usize(..=m + 1);
     }
     let mut shape = Shape::full(m, n);
@@ -125,7 +125,7 @@ pub fn gemv(case: &mut Case, storage: Storage) -> Verdict {
 }
 
 pub fn symv(case: &mut Case, storage: Storage) -> Verdict {
-    let uplo = case.option("UL");
+    let uplo = case.uplo();
     let mut call = case.checked_call();
     let shape = square(case, call.option("uplo", uplo), storage);
     let a = case.symmetric(shape, uplo, symmetry(case));
@@ -134,12 +134,12 @@ pub fn symv(case: &mut Case, storage: Storage) -> Verdict {
 
 pub fn triangular(case: &mut Case, storage: Storage, action: Action) -> Verdict {
     action.prepare(case);
-    let (uplo, trans, diag) = (case.option("UL"), case.option("NNTC"), case.option("NNU"));
+    let (uplo, trans, diag) = (case.uplo(), case.trans("NNTC"), case.diag());
     let mut call = case.checked_call();
     call.option("uplo", uplo).option("trans", trans).option("diag", diag);
     let shape = square(case, &mut call, storage);
     let (a, x) = (case.triangular(shape, uplo, diag), case.vector(shape.rows));
-    let out = call.input("a", &a.stored, storage).output("x", &x, Strided(case.increment()));
+    let out = call.input("a", &a.stored, storage).output("x", &x, Strided(case.increment("x")));
     action.check(case, &call.run()?.matrix(out), 'L', &a.meant.op(trans), ONE, &x)
 }
 
@@ -150,19 +150,18 @@ pub fn ger(case: &mut Case, trans: char) -> Verdict {
     let mut call = case.checked_call();
     call.twins = &[("m", "n"), ("incx", "incy")];
     call.size("m", m).size("n", n).scalar("alpha", alpha);
-    call.factor("x", alpha, &x, Strided(case.increment()));
-    let out = call.factor("y", alpha, &y, Strided(case.increment())).output("a", &a, Full);
+    call.factor("x", alpha, &x, Strided(case.increment("x")));
+    let out = call.factor("y", alpha, &y, Strided(case.increment("y"))).output("a", &a, Full);
     let want = sum(a.shape, a.complex, &[Product(alpha, &x, &y.op(trans)), Scaled(ONE, &a)]);
     case.check("A", &call.run()?.matrix(out), &want)
 }
 
 /// syr and her, whose `terms` is 1, and syr2 and her2.
 pub fn syr(case: &mut Case, storage: Storage, terms: usize) -> Verdict {
-    let (uplo, mut alpha) = (case.option("UL"), case.alpha());
+    let (uplo, alpha) = (case.uplo(), if terms == 1 { case.real_alpha() } else { case.alpha() });
     let mut call = case.checked_call();
     let shape = square(case, call.option("uplo", uplo), storage).triangle(uplo);
     if terms == 1 {
-        alpha = case.kind.round(alpha.re + alpha.im).into();
         call.real("alpha", alpha.re);
     } else {
         call.scalar("alpha", alpha);
@@ -170,7 +169,7 @@ pub fn syr(case: &mut Case, storage: Storage, terms: usize) -> Verdict {
     }
     let vectors: Vec<_> = (0..terms).map(|_| case.vector(shape.rows)).collect();
     for (name, x) in ["x", "y"].into_iter().zip(&vectors) {
-        call.factor(name, alpha, x, Strided(case.increment()));
+        call.factor(name, alpha, x, Strided(case.increment(name)));
     }
     let a = case.half_symmetric(shape, symmetry(case));
     if alpha == ZERO {

@@ -23,7 +23,7 @@ pub struct Gemm {
 
 impl Gemm {
     pub fn new(case: &mut Case, shape: Shape, k: usize) -> Self {
-        let (transa, transb) = (case.option("NNTC"), case.option("NNTC"));
+        let (transa, transb) = (case.trans("NNTC"), case.trans_b());
         Self { transa, transb, alpha: case.alpha(), beta: case.beta(), k, shape }
     }
 
@@ -59,8 +59,8 @@ pub fn gemm(case: &mut Case) -> Verdict {
 }
 
 pub fn gemmtr(case: &mut Case) -> Verdict {
-    let [n, k, _] = case.sizes;
-    let uplo = case.option("UL");
+    let [n, k, _] = case.sizes_named(b"nk_");
+    let uplo = case.uplo();
     let gemm = Gemm::new(case, Shape::full(n, n).triangle(uplo), k);
     let mut call = case.checked_call();
     call.twins = &[("transa", "transb"), ("lda", "ldb")];
@@ -73,14 +73,15 @@ pub fn gemmtr(case: &mut Case) -> Verdict {
 
 /// A side, the shape of the square matrix on that side, and the shape of what it acts on.
 fn sides(case: &mut Case) -> (char, Shape, Shape) {
-    let [order, other, _] = case.sizes;
-    let (side, b) = (case.option("LR"), Shape::full(order, other));
+    let side = case.side();
+    let [order, other, _] = case.sizes_named(if side == 'L' { b"mn_" } else { b"nm_" });
+    let b = Shape::full(order, other);
     (side, Shape::full(order, order), if side == 'L' { b } else { b.transposed() })
 }
 
 pub fn symm(case: &mut Case, symmetry: Symmetry) -> Verdict {
     let (side, square, shape) = sides(case);
-    let (uplo, alpha, beta) = (case.option("UL"), case.alpha(), case.beta());
+    let (uplo, alpha, beta) = (case.uplo(), case.alpha(), case.beta());
     let (a, b, c) =
         (case.symmetric(square, uplo, symmetry), case.matrix(shape), case.matrix(shape));
 
@@ -97,19 +98,17 @@ pub fn symm(case: &mut Case, symmetry: Symmetry) -> Verdict {
 
 /// syrk and herk, whose `terms` is 1, and syr2k and her2k.
 pub fn rank_k(case: &mut Case, symmetry: Symmetry, terms: usize) -> Verdict {
-    let [n, k, _] = case.sizes;
+    let [n, k, _] = case.sizes_named(b"nk_");
     let hermitian = symmetry == Symmetry::Hermitian;
     let (accepted, rejected) = match (hermitian, case.kind.complex) {
         (true, _) => ("NC", "T"),
         (false, true) => ("NT", "C"),
         (false, false) => ("NNTC", ""),
     };
-    let (uplo, trans) = (case.option("UL"), case.option(accepted));
-    let (mut alpha, mut beta) = (case.alpha(), case.beta());
+    let (uplo, trans) = (case.uplo(), case.trans(accepted));
     let real_alpha = hermitian && terms == 1;
-    if real_alpha {
-        alpha = case.kind.round(alpha.re + alpha.im).into();
-    }
+    let (alpha, mut beta) =
+        (if real_alpha { case.real_alpha() } else { case.alpha() }, case.beta());
     if hermitian {
         beta.im = 0.0;
     }
@@ -144,7 +143,7 @@ pub fn rank_k(case: &mut Case, symmetry: Symmetry, terms: usize) -> Verdict {
 pub fn triangular(case: &mut Case, action: Action) -> Verdict {
     action.prepare(case);
     let (side, square, shape) = sides(case);
-    let (uplo, trans, diag) = (case.option("UL"), case.option("NNTC"), case.option("NNU"));
+    let (uplo, trans, diag) = (case.uplo(), case.trans("NNTC"), case.diag());
     let (alpha, a, b) = (case.alpha(), case.triangular(square, uplo, diag), case.matrix(shape));
 
     let mut call = case.checked_call();

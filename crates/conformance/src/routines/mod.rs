@@ -1,4 +1,5 @@
-//! The list of routines, with the test and the large shapes of each family.
+//! The catalogue of routines, with the test and the large shapes of each family. The conformance
+//! tests, the stress suite and the test of the exported names all take their routines from here.
 
 mod extensions;
 mod lapack;
@@ -12,15 +13,17 @@ mod solution;
 use crate::Verdict;
 use crate::case::Case;
 use crate::case::Symmetry::{Hermitian, Symmetric};
-use crate::harness::Api;
 use crate::harness::Storage::{Band, Full, Packed};
+use crate::harness::{Api, Interface};
 use crate::scalar::Kind;
 use level2::Action::{Multiply, Solve};
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 /// Ranges for a test's three sizes, usually m, n and k.
 type Shapes = &'static [[Range<usize>; 3]];
 type Test = fn(&mut Case) -> Verdict;
+type Group = (&'static str, &'static [Family]);
 
 pub struct Family {
     /// `?` stands for the letter of each type.
@@ -136,8 +139,43 @@ const WIDE_SYSTEMS: Shapes = &[[1101..1200, 17..50, 1101..1200]];
 const BATCHES: Shapes =
     &[[30..90, 30..90, 30..90], [100..160, 100..160, 17..100], [SKINNY, SKINNY, 600..3000]];
 
-/// The slowest come first, so that the processors finish together.
-pub const FAMILIES: &[Family] = &[
+/// The groups whose routines the stress suite calls. The slowest to test come first, so that the
+/// processors finish together.
+const STRESSED: [Group; 5] = [
+    ("level3", LEVEL3),
+    ("lapack", LAPACK),
+    ("extensions", EXTENSIONS),
+    ("level2", LEVEL2),
+    ("level1", LEVEL1),
+];
+const OTHERS: [Group; 2] = [("further", FURTHER), ("helpers", HELPERS)];
+
+pub fn families() -> impl Iterator<Item = &'static Family> {
+    STRESSED.into_iter().chain(OTHERS).flat_map(|(_, families)| families)
+}
+
+/// The group, family, name and type of each routine that the stress suite calls.
+pub fn stressed_routines() -> impl Iterator<Item = (&'static str, &'static Family, String, Kind)> {
+    let rows =
+        STRESSED.into_iter().flat_map(|(group, rows)| rows.iter().map(move |row| (group, row)));
+    rows.flat_map(|(group, row)| row.routines().map(move |(name, kind)| (group, row, name, kind)))
+}
+
+/// The plain Fortran and CBLAS symbols of one group's routines, or of all, in order.
+pub fn symbols(group: Option<&str>) -> Vec<String> {
+    let groups = STRESSED.into_iter().chain(OTHERS);
+    let chosen = groups.filter(|&(name, _)| group.is_none_or(|wanted| wanted == name));
+    let mut symbols = BTreeSet::new();
+    for family in chosen.flat_map(|(_, families)| families) {
+        for (name, _) in family.routines() {
+            let plain = |&api| Interface { api, wide: false }.spellings(&name).swap_remove(0);
+            symbols.extend(family.apis.iter().map(plain));
+        }
+    }
+    symbols.into_iter().collect()
+}
+
+const LEVEL3: &[Family] = &[
     family("?gemm", ALL, PRODUCTS, level3::gemm).passes(2).huge(DEEP_PRODUCTS),
     family("?trsm", ALL, ACTIONS, |c| level3::triangular(c, Solve)).passes(2).huge(WIDE_ACTIONS),
     family("?trmm", ALL, ACTIONS, |c| level3::triangular(c, Multiply)).passes(2).huge(WIDE_ACTIONS),
@@ -147,9 +185,9 @@ pub const FAMILIES: &[Family] = &[
     family("?herk", COMPLEX, UPDATES, |c| level3::rank_k(c, Hermitian, 1)),
     family("?syr2k", ALL, UPDATES, |c| level3::rank_k(c, Symmetric, 2)),
     family("?her2k", COMPLEX, UPDATES, |c| level3::rank_k(c, Hermitian, 2)),
-    family("?gemmtr", ALL, UPDATES, level3::gemmtr).huge(WIDE_UPDATES),
-    family("?gemmt", ALL, UPDATES.split_at(3).0, level3::gemmtr),
-    family("?gemm3m", COMPLEX, PRODUCTS.split_at(6).0, level3::gemm),
+];
+
+const LAPACK: &[Family] = &[
     family("?getrf", ALL, SYSTEMS, lapack::getrf).fortran().huge(WIDE_SYSTEMS),
     family("?gesv", ALL, SYSTEMS, lapack::gesv).fortran(),
     family("?getrs", ALL, SYSTEMS, lapack::getrs).fortran(),
@@ -157,7 +195,12 @@ pub const FAMILIES: &[Family] = &[
     family("?lauum", ALL, SYSTEMS, lapack::lauum).fortran().huge(WIDE_SYSTEMS),
     family("?trtri", ALL, SYSTEMS, lapack::trtri).fortran().huge(WIDE_SYSTEMS),
     family("?trtrs", ALL, SYSTEMS, lapack::trtrs).fortran(),
-    Family { small: 0, ..family("?getrf", ALL, PANELS, lapack::getrf).fortran() },
+];
+
+const EXTENSIONS: &[Family] = &[
+    family("?gemmtr", ALL, UPDATES, level3::gemmtr).huge(WIDE_UPDATES),
+    family("?gemmt", ALL, UPDATES.split_at(3).0, level3::gemmtr),
+    family("?gemm3m", COMPLEX, PRODUCTS.split_at(6).0, level3::gemm),
     Family { small: 60, ..family("?gemm_batch", ALL, BATCHES, extensions::batch).cblas() },
     Family {
         small: 60,
@@ -165,6 +208,10 @@ pub const FAMILIES: &[Family] = &[
     },
     family("?omatcopy", ALL, RECTANGLES, extensions::omatcopy),
     family("?imatcopy", ALL, RECTANGLES, extensions::imatcopy),
+    family("?axpby", ALL, VECTORS, level1::axpby),
+];
+
+const LEVEL2: &[Family] = &[
     family("?gemv", ALL, RECTANGLES, |c| level2::gemv(c, Full)).passes(2),
     family("?gbmv", ALL, BANDS, |c| level2::gemv(c, Band)).passes(2),
     family("?symv", REAL, SQUARES, |c| level2::symv(c, Full)).passes(2),
@@ -190,8 +237,10 @@ pub const FAMILIES: &[Family] = &[
     family("?hpr", COMPLEX, SQUARES, |c| level2::syr(c, Packed, 1)),
     family("?her2", COMPLEX, SQUARES, |c| level2::syr(c, Full, 2)),
     family("?hpr2", COMPLEX, SQUARES, |c| level2::syr(c, Packed, 2)),
+];
+
+const LEVEL1: &[Family] = &[
     family("?axpy", ALL, VECTORS, level1::axpy),
-    family("?axpby", ALL, VECTORS, level1::axpby),
     family("?copy", ALL, VECTORS, level1::copy),
     family("?swap", ALL, VECTORS, level1::swap),
     family("?rot", REAL, VECTORS, level1::rot),
@@ -213,11 +262,20 @@ pub const FAMILIES: &[Family] = &[
     family("scnrm2", "c", VECTORS, level1::nrm2).passes(3),
     family("dznrm2", "z", VECTORS, level1::nrm2).passes(3),
     family("i?amax", ALL, VECTORS, level1::iamax).passes(3),
+];
+
+/// Routines without an array whose size could vary.
+const HELPERS: &[Family] = &[
     family("?rotg", ALL, NONE, rotations::rotg).passes(3),
     family("?rotmg", REAL, NONE, rotations::rotmg).passes(5),
     family("?cabs1", REAL, NONE, semantics::cabs1),
     family("lsame", "s", NONE, semantics::lsame).fortran(),
     family("xerbla_array", "s", NONE, semantics::xerbla_array).fortran(),
+];
+
+/// More tests of routines that are listed above.
+const FURTHER: &[Family] = &[
+    Family { small: 0, ..family("?getrf", ALL, PANELS, lapack::getrf).fortran() },
     family("?gemm", ALL, NONE, semantics::zero_times_nan),
     family("?gemv", ALL, NONE, semantics::zero_times_nan),
     family("?trsm", ALL, NONE, semantics::subnormal_diagonal),
