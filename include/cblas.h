@@ -38,7 +38,21 @@ void cblas_xerbla(CBLAS_INT position, const char *routine, const char *format, .
 
 /* As in keelblas.h. */
 int openblas_get_num_threads(void);
+int openblas_get_num_threads64_(void);
 void openblas_set_num_threads(int count);
+void openblas_set_num_threads64_(int count);
+void goto_set_num_threads(int count);
+/* Sets the count for the calling thread alone, and returns the earlier one. */
+int openblas_set_num_threads_local(int count);
+int openblas_get_num_procs(void);
+/* One of the three values below. */
+int openblas_get_parallel(void);
+char *openblas_get_config(void);
+char *openblas_get_corename(void);
+
+#define OPENBLAS_SEQUENTIAL 0
+#define OPENBLAS_THREAD 1
+#define OPENBLAS_OPENMP 2
 
 #ifdef __cplusplus
 }

@@ -8,6 +8,18 @@
 
 #ifdef __cplusplus
 extern "C" {
+#endif
+
+/* Two of OpenBLAS's controls. cblas.h has them all. */
+int openblas_get_num_threads(void);
+void openblas_set_num_threads(int count);
+
+#ifdef __cplusplus
+}
+#endif
+
+#ifdef __cplusplus
+extern "C" {
 #endif // __cplusplus
 
 /* The version, such as "0.1.0". */
@@ -27,12 +39,6 @@ const char *keelblas_num_threads_reason(void);
 
 /* Sets the thread count for the whole process. Zero or less restores the default. */
 void keelblas_set_num_threads(int count);
-
-/* The same as keelblas_get_num_threads. */
-int openblas_get_num_threads(void);
-
-/* Sets our thread count, and that of any OpenBLAS whose own setter this one hides. */
-void openblas_set_num_threads(int count);
 
 #ifdef __cplusplus
 }  // extern "C"

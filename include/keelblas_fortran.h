@@ -32,6 +32,20 @@ keelblas_int lsame_(const char *a, const char *b);
 
 #ifdef __cplusplus
 extern "C" {
+#endif
+
+/* OpenBLAS's controls, as Fortran calls them. */
+int openblas_get_num_threads_(void);
+void openblas_set_num_threads_(int *count);
+int openblas_get_num_procs_(void);
+int openblas_get_parallel_(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#ifdef __cplusplus
+extern "C" {
 #endif // __cplusplus
 
 /* y = alpha x + y */

@@ -125,41 +125,27 @@ pub enum Layout {
     ColMajor,
 }
 
-/// An `Op` for the routines that also take `R`, to conjugate without transposing.
-#[derive(Clone, Copy)]
-pub struct AnyOp(pub Op);
-
 macro_rules! choice {
-    ($type:ty: $($($letter:literal)? $(/ $code:literal)? => $value:expr),*) => {
+    ($type:ty: $($letter:literal / $code:literal => $value:expr),*) => {
         impl Choice for $type {
             #[inline(always)]
             fn of_letter(letter: u8) -> Option<Self> {
-                match letter { $($($letter => Some($value),)?)* _ => None }
+                match letter { $($letter => Some($value),)* _ => None }
             }
 
             #[inline(always)]
             fn of_code(code: c_int) -> Option<Self> {
-                match code { $($($code => Some($value),)?)* _ => None }
+                match code { $($code => Some($value),)* _ => None }
             }
         }
     };
 }
 
 choice!(Layout: b'R' / 101 => Self::RowMajor, b'C' / 102 => Self::ColMajor);
-choice!(Op: b'N' / 111 => Op::NONE, b'T' / 112 => Op::TRANS, b'C' / 113 => Op::ADJOINT, / 114 => Op::CONJ);
+choice!(Op: b'N' / 111 => Op::NONE, b'T' / 112 => Op::TRANS, b'C' / 113 => Op::ADJOINT, b'R' / 114 => Op::CONJ);
 choice!(Uplo: b'U' / 121 => Self::Upper, b'L' / 122 => Self::Lower);
 choice!(Diag: b'N' / 131 => Self::Stored, b'U' / 132 => Self::Unit);
 choice!(Side: b'L' / 141 => Self::Left, b'R' / 142 => Self::Right);
-
-impl Choice for AnyOp {
-    fn of_letter(letter: u8) -> Option<Self> {
-        if letter == b'R' { Some(Op::CONJ) } else { Op::of_letter(letter) }.map(Self)
-    }
-
-    fn of_code(code: c_int) -> Option<Self> {
-        Op::of_code(code).map(Self)
-    }
-}
 
 /// A type that a routine's body returns, and what callers get for it.
 pub trait Outcome: Default {

@@ -28,8 +28,24 @@ fn leading(ld: isize, rows: usize, position: u8) -> Checked<isize> {
     if ld >= 1 && ld as usize >= rows { Ok(ld) } else { Err(position) }
 }
 
+/// A matrix of the BLAS. As in OpenBLAS, an empty one may have a leading dimension of zero, which
+/// is what SciPy passes.
 #[inline(always)]
 pub unsafe fn matrix<'a, T: Copy, A>(
+    a: *const T,
+    (rows, cols): (usize, usize),
+    ld: isize,
+    position: u8,
+) -> Checked<Mat<'a, T, A>> {
+    let excused =
+        |position| if ld == 0 && (rows == 0 || cols == 0) { Ok(ld) } else { Err(position) };
+    Ok(Mat::from_raw(a, rows, cols, 1, leading(ld, rows, position).or_else(excused)?))
+}
+
+/// A matrix of LAPACK, which makes no such exception.
+#[cfg(feature = "lapack")]
+#[inline(always)]
+pub unsafe fn strict_matrix<'a, T: Copy, A>(
     a: *const T,
     (rows, cols): (usize, usize),
     ld: isize,

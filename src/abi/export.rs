@@ -3,7 +3,8 @@
 use super::argument::Outcome;
 use super::check::Checked;
 use super::xerbla;
-use crate::executor::Workers;
+use crate::executor::ForCaller;
+use crate::host::neighbours::Caller;
 use crate::host::scratch::Mappings;
 use crate::host::{cpu, os, trace};
 use keelblas_core::Context;
@@ -14,11 +15,12 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 /// host's handler may never return.
 #[inline(always)]
 pub fn guarded<R: Outcome>(
+    caller: Caller,
     name: &str,
     kernels: &KernelSet,
     routine: impl FnOnce(Context) -> Checked<R>,
 ) -> R {
-    let cx = Context { kernels, executor: &Workers, scratch: &Mappings };
+    let cx = Context { kernels, executor: &ForCaller(caller), scratch: &Mappings };
     let outcome = catch_unwind(AssertUnwindSafe(
         #[inline(always)]
         || routine(cx),
@@ -26,7 +28,7 @@ pub fn guarded<R: Outcome>(
     match outcome {
         Ok(Ok(result)) => result,
         Ok(Err(position)) => {
-            xerbla::report(name, position);
+            xerbla::report(caller, name, position);
             R::default()
         }
         Err(_) => {
@@ -44,15 +46,36 @@ fn report_panic(name: &str) {
 /// The same for the first call, and for every call while tracing.
 #[cold]
 pub fn traced<R: Outcome>(
+    caller: Caller,
     name: &str,
     integers: &[(&str, Option<isize>)],
     routine: &dyn Fn(Context) -> Checked<R>,
 ) -> R {
-    guarded(name, cpu::kernels(), |cx| {
+    guarded(caller, name, cpu::kernels(), |cx| {
         let mut outcome = Ok(R::default());
-        trace::record(name, integers, &mut || outcome = routine(cx));
+        trace::record(caller, name, integers, &mut || outcome = routine(cx));
         outcome
     })
+}
+
+/// Exports `$entry`, whose first argument is the [`Caller`], as a function without that argument.
+///
+/// The symbol only moves any floating-point arguments up, of which no routine has more than two,
+/// and jumps. It never goes through another symbol, which the host could interpose. `also` gives
+/// it a second name, which is private to this library.
+macro_rules! export {
+    ($symbol:expr, $entry:path $(, also $label:literal)?) => {
+        const _: () = {
+            #[unsafe(naked)]
+            #[unsafe(export_name = $symbol)]
+            unsafe extern "C" fn symbol() {
+                #[cfg(target_arch = "x86_64")]
+                core::arch::naked_asm!($(concat!(".globl ", $label, "; .hidden ", $label, "; ", $label, ":"),)? "movaps xmm2, xmm1", "movaps xmm1, xmm0", "movq xmm0, qword ptr [rsp]", "jmp {}", sym $entry);
+                #[cfg(target_arch = "aarch64")]
+                core::arch::naked_asm!($(concat!(".globl ", $label, "; .hidden ", $label, "; ", $label, ":"),)? "fmov d2, d1", "fmov d1, d0", "fmov d0, x30", "b {}", sym $entry);
+            }
+        };
+    };
 }
 
 /// Defines routines from bodies that are generic over the scalar `T`.
@@ -62,11 +85,12 @@ pub fn traced<R: Outcome>(
 /// INTERFACES [sname: f32, dname: f64] fn name(@row_major, n: isize, ...) -> Result { body }
 /// ```
 /// The interfaces are `both`, `fortran`, `cblas`, or `complex_function` for a Fortran function
-/// whose result compilers disagree about. `@row_major` adds CBLAS's leading layout argument.
+/// whose result compilers disagree about. `@row_major` adds CBLAS's leading layout argument, and
+/// `for caller` before `fn` gives the body its [`Caller`].
 /// Arguments are [`Argument`](super::argument::Argument)s, and the body gives `Checked` work.
 macro_rules! routines {
-    ($(#[doc = $doc:literal] $interfaces:ident $names:tt fn $body:ident $arguments:tt $(-> $result:ty)? $block:block)*) => {
-        $(routines!(@define $interfaces $names $body $arguments ($($result)?) $block);)*
+    ($(#[doc = $doc:literal] $interfaces:ident $names:tt $(for $caller:ident)? fn $body:ident $arguments:tt $(-> $result:ty)? $block:block)*) => {
+        $(routines!(@define $interfaces $names $body [$($caller)?] $arguments ($($result)?) $block);)*
 
         #[cfg(all(test, feature = "lapack"))]
         pub(super) fn declare(all: &mut super::headers::Declarations) {
@@ -74,8 +98,8 @@ macro_rules! routines {
         }
     };
 
-    (@define $interfaces:ident [$($name:ident: $scalar:ty),*] $body:ident $arguments:tt $result:tt $block:block) => {
-        routines!(@body $body $arguments $result $block);
+    (@define $interfaces:ident [$($name:ident: $scalar:ty),*] $body:ident $caller:tt $arguments:tt $result:tt $block:block) => {
+        routines!(@body $body $caller $arguments $result $block);
         $(const _: () = {
             type T = $scalar;
             routines!(@call $name $body $arguments $result);
@@ -86,12 +110,13 @@ macro_rules! routines {
     (@result ()) => { () };
     (@result ($result:ty)) => { $result };
 
-    (@body $body:ident ($(@$row_major:ident,)? $($arg:ident: $type:ty),*) $result:tt $block:block) => {
+    (@body $body:ident [$($caller:ident)?] ($(@$row_major:ident,)? $($arg:ident: $type:ty),*) $result:tt $block:block) => {
         mod $body {
             use super::*;
 
             #[inline(always)]
-            pub unsafe fn checked<T: Element>($($row_major: Option<Layout>,)? $($arg: $type),*) -> Checked<impl Work<routines!(@result $result)>> {
+            pub unsafe fn checked<T: Element>(_caller: Caller, $($row_major: Option<Layout>,)? $($arg: $type),*) -> Checked<impl Work<routines!(@result $result)>> {
+                $(let $caller = _caller;)?
                 $(let $row_major = given($row_major, 0)? == Layout::RowMajor;)?
                 $block
             }
@@ -101,13 +126,13 @@ macro_rules! routines {
     // What all the spellings of one name share.
     (@call $name:ident $body:ident ($(@$row_major:ident,)? $($arg:ident: $type:ty),*) $result:tt) => {
         #[inline(never)]
-        unsafe fn call($($row_major: Option<Layout>,)? $($arg: $type),*) -> routines!(@result $result) {
+        unsafe fn call(caller: Caller, $($row_major: Option<Layout>,)? $($arg: $type),*) -> routines!(@result $result) {
             use $crate::abi::export::{guarded, traced};
             if let Some(kernels) = $crate::host::trace::quiet_kernels() {
-                guarded(stringify!($name), kernels, #[inline(always)] move |cx| Ok($body::checked::<T>($($row_major,)? $($arg),*)?.perform(cx)))
+                guarded(caller, stringify!($name), kernels, #[inline(always)] move |cx| Ok($body::checked::<T>(caller, $($row_major,)? $($arg),*)?.perform(cx)))
             } else {
                 let integers = [$((stringify!($arg), $arg.integer())),*];
-                traced(stringify!($name), &integers, &move |cx| Ok($body::checked::<T>($($row_major,)? $($arg),*)?.perform(cx)))
+                traced(caller, stringify!($name), &integers, &move |cx| Ok($body::checked::<T>(caller, $($row_major,)? $($arg),*)?.perform(cx)))
             }
         }
     };
@@ -118,54 +143,45 @@ macro_rules! routines {
     };
 
     (@fortran $name:ident $($rest:tt)*) => {
-        routines!(@fortran_names [("" "_" i32)] $name $($rest)*);
+        routines!(@fortran_entry $($rest)*);
+        export!(concat!(stringify!($name), "_"), fortran::<i32>);
+        export!(concat!(stringify!($name), "_64_"), fortran::<i64>);
+        routines!(@scipy $name);
     };
 
     (@complex_function $name:ident $($rest:tt)*) => {
         #[cfg(not(target_arch = "x86_64"))]
         routines!(@fortran $name $($rest)*);
         #[cfg(target_arch = "x86_64")]
-        routines!(@fortran_names [] $name $($rest)*);
-        #[cfg(target_arch = "x86_64")]
-        $crate::abi::result_pointer::either_convention!($name, fortran::<i32>);
+        const _: () = {
+            routines!(@fortran_entry $($rest)*);
+            $crate::abi::result_pointer::either_convention!(concat!(stringify!($name), "_"), fortran::<i32>);
+            $crate::abi::result_pointer::either_convention!(concat!(stringify!($name), "_64_"), fortran::<i64>);
+            routines!(@scipy $name);
+        };
     };
 
-    (@fortran_names [$($plain:tt)?] $name:ident ($(@$row_major:ident,)? $($arg:ident: $type:ty),*) $result:tt) => {
-        #[inline(never)]
-        unsafe extern "C-unwind" fn fortran<I: Int>($($arg: <$type as Argument>::Fortran<I>),*) -> <routines!(@result $result) as Outcome>::Fortran<I> {
+    (@scipy $name:ident) => {
+        export!(concat!("scipy_", stringify!($name), "_"), fortran::<i32>);
+        export!(concat!("scipy_", stringify!($name), "_64_"), fortran::<i64>);
+    };
+
+    (@fortran_entry ($(@$row_major:ident,)? $($arg:ident: $type:ty),*) $result:tt) => {
+        unsafe extern "C-unwind" fn fortran<I: Int>(caller: Caller, $($arg: <$type as Argument>::Fortran<I>),*) -> <routines!(@result $result) as Outcome>::Fortran<I> {
             $(let $row_major = Some(Layout::ColMajor);)?
-            call($($row_major,)? $(<$type>::from_fortran::<I>($arg)),*).to_fortran::<I>()
+            call(caller, $($row_major,)? $(<$type>::from_fortran::<I>($arg)),*).to_fortran::<I>()
         }
-        routines!(
-            @spell [$($plain)? ("scipy_" "_" i32) ("" "_64_" i64) ("scipy_" "_64_" i64)]
-            $name fortran ($($arg: <$type as Argument>::Fortran<I>),*) <routines!(@result $result) as Outcome>::Fortran<I>
-        );
     };
 
     (@cblas $name:ident ($(@$row_major:ident,)? $($arg:ident: $type:ty),*) $result:tt) => {
-        #[inline(never)]
-        unsafe extern "C-unwind" fn cblas<I: Int>($($row_major: Code<Layout>,)? $($arg: <$type as Argument>::C<I>),*) -> <routines!(@result $result) as Outcome>::C {
-            call($($row_major.get(),)? $(<$type>::from_c::<I>($arg)),*).to_c()
+        unsafe extern "C-unwind" fn cblas<I: Int>(caller: Caller, $($row_major: Code<Layout>,)? $($arg: <$type as Argument>::C<I>),*) -> <routines!(@result $result) as Outcome>::C {
+            call(caller, $($row_major.get(),)? $(<$type>::from_c::<I>($arg)),*).to_c()
         }
-        routines!(
-            @spell [("cblas_" "" i32) ("scipy_cblas_" "" i32) ("cblas_" "64_" i64) ("cblas_" "_64" i64) ("scipy_cblas_" "64_" i64)]
-            $name cblas ($($row_major: Code<Layout>,)? $($arg: <$type as Argument>::C<I>),*) <routines!(@result $result) as Outcome>::C
-        );
-    };
-
-    (@spell [$($spelling:tt)*] $name:ident $entry:ident $arguments:tt $result:ty) => {
-        $(routines!(@symbol $spelling $name $entry $arguments $result);)*
-    };
-
-    // Each symbol is one jump. It never calls another symbol, which the host could interpose.
-    (@symbol ($prefix:literal $suffix:literal $int:ty) $name:ident $entry:ident ($($arg:ident: $type:ty),*) $result:ty) => {
-        const _: () = {
-            type I = $int;
-            #[unsafe(export_name = concat!($prefix, stringify!($name), $suffix))]
-            unsafe extern "C-unwind" fn symbol($($arg: $type),*) -> $result {
-                $entry::<I>($($arg),*)
-            }
-        };
+        export!(concat!("cblas_", stringify!($name)), cblas::<i32>);
+        export!(concat!("cblas_", stringify!($name), "64_"), cblas::<i64>);
+        export!(concat!("cblas_", stringify!($name), "_64"), cblas::<i64>);
+        export!(concat!("scipy_cblas_", stringify!($name)), cblas::<i32>);
+        export!(concat!("scipy_cblas_", stringify!($name), "64_"), cblas::<i64>);
     };
 
     (@declare $all:ident $doc:literal $interfaces:ident [$($name:ident: $scalar:ty),*] $arguments:tt $result:tt) => {$({

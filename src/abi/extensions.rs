@@ -11,12 +11,12 @@ use keelblas_core::level3::{self, InPlace};
 #[inline(always)]
 unsafe fn copy_operands<'a, T: Element>(
     order: Option<Layout>,
-    trans: Option<AnyOp>,
+    trans: Option<Op>,
     (rows, cols): (isize, isize),
     (a, lda): (*const T, isize),
     (b, ldb, ldb_position): (*mut T, isize, u8),
 ) -> Checked<(Mat<'a, T>, Op, MatMut<'a, T>)> {
-    let (order, AnyOp(op)) = (given(order, 1)?, given(trans, 2)?);
+    let (order, op) = (given(order, 1)?, given(trans, 2)?);
     let a =
         matrix(a, swapped_if(order == Layout::RowMajor, size(rows, 3)?, size(cols, 4)?), lda, 7)?;
     Ok((a, op, matrix(b, a.t_if(op.trans).shape(), ldb, ldb_position)?))
@@ -89,7 +89,7 @@ routines! {
 
     /// B = alpha op(A)
     both [somatcopy: f32, domatcopy: f64, comatcopy: C32, zomatcopy: C64]
-    fn omatcopy(order: Option<Layout>, trans: Option<AnyOp>, rows: isize, cols: isize, alpha: T,
+    fn omatcopy(order: Option<Layout>, trans: Option<Op>, rows: isize, cols: isize, alpha: T,
                 a: *const T, lda: isize, b: *mut T, ldb: isize) {
         let (a, op, b) = copy_operands(order, trans, (rows, cols), (a, lda), (b, ldb, 9))?;
         writing(b, move |cx, b| level3::omatcopy(cx, alpha, a, op, b))
@@ -97,7 +97,7 @@ routines! {
 
     /// A = alpha op(A), whose leading dimension goes from lda to ldb
     both [simatcopy: f32, dimatcopy: f64, cimatcopy: C32, zimatcopy: C64]
-    fn imatcopy(order: Option<Layout>, trans: Option<AnyOp>, rows: isize, cols: isize, alpha: T,
+    fn imatcopy(order: Option<Layout>, trans: Option<Op>, rows: isize, cols: isize, alpha: T,
                 a: *mut T, lda: isize, ldb: isize) {
         let (old, op, new) = copy_operands(order, trans, (rows, cols), (a, lda), (a, ldb, 8))?;
         let (old, new) = ((old.shape(), lda as usize), (new.shape(), ldb as usize));

@@ -1,6 +1,7 @@
 //! The LAPACK routines.
 
 use super::prelude::*;
+use crate::host::neighbours::Neighbours;
 use keelblas_core::{lapack, level3};
 
 /// INFO after a panic. It is negative, since the fault is not the matrix's, and is no position.
@@ -62,7 +63,7 @@ unsafe fn triangle<'a, T: Element>(
     lda_position: u8,
 ) -> Checked<Part<'a, T>> {
     let n = size(n, lda_position - 2)?;
-    Ok(Part(matrix(a, (n, n), lda, lda_position)?, Region::triangle(uplo)))
+    Ok(Part(strict_matrix(a, (n, n), lda, lda_position)?, Region::triangle(uplo)))
 }
 
 routines! {
@@ -70,7 +71,7 @@ routines! {
     fortran [sgetrf: f32, dgetrf: f64, cgetrf: C32, zgetrf: C64]
     fn getrf(m: isize, n: isize, a: *mut T, lda: isize, ipiv: IntsMut, info: IntsMut) {
         inform(info, move || {
-            let a = matrix(a, (size(m, 1)?, size(n, 2)?), lda, 4)?;
+            let a = strict_matrix(a, (size(m, 1)?, size(n, 2)?), lda, 4)?;
             writing((a, Pivots(ipiv, m.min(n) as usize)), |cx, (a, Pivots(ipiv, len))| {
                 with_pivots!(ipiv.0, len, |pivots| lapack::getrf(cx, a, pivots))
             })
@@ -83,7 +84,7 @@ routines! {
              b: *mut T, ldb: isize, info: IntsMut) {
         inform(info, move || {
             let (op, n, nrhs) = (given(trans, 1)?, size(n, 2)?, size(nrhs, 3)?);
-            let (a, b) = (matrix(a, (n, n), lda, 5)?, matrix(b, (n, nrhs), ldb, 8)?);
+            let (a, b) = (strict_matrix(a, (n, n), lda, 5)?, strict_matrix(b, (n, nrhs), ldb, 8)?);
             // LAPACK would swap with whatever lies outside B.
             let are_rows = b.is_empty() || (0..n).all(|i| (1..=n as isize).contains(&ipiv.get(i)));
             given(are_rows.then_some(()), 6)?;
@@ -100,7 +101,7 @@ routines! {
             info: IntsMut) {
         inform(info, move || {
             let (n, nrhs) = (size(n, 1)?, size(nrhs, 2)?);
-            let (a, b) = (matrix(a, (n, n), lda, 4)?, matrix(b, (n, nrhs), ldb, 7)?);
+            let (a, b) = (strict_matrix(a, (n, n), lda, 4)?, strict_matrix(b, (n, nrhs), ldb, 7)?);
             writing((a, Pivots(ipiv, n), b), |cx, (mut a, Pivots(ipiv, n), b): (MatMut<T>, _, _)| {
                 with_pivots!(ipiv.0, n, |mut pivots| {
                     lapack::getrf(cx, a.rb_mut(), VectorMut::rb_mut(&mut pivots))?;
@@ -113,10 +114,13 @@ routines! {
 
     /// A = L L^H or U^H U
     fortran [spotrf: f32, dpotrf: f64, cpotrf: C32, zpotrf: C64]
-    fn potrf(uplo: Option<Uplo>, n: isize, a: *mut T, lda: isize, info: IntsMut) {
+    for caller fn potrf(uplo: Option<Uplo>, n: isize, a: *mut T, lda: isize, info: IntsMut) {
         inform(info, move || {
             let uplo = given(uplo, 1)?;
-            writing(triangle(uplo, n, a, lda, 4)?, move |cx, Part(a, _)| lapack::potrf(cx, uplo, a))
+            writing(triangle(uplo, n, a, lda, 4)?, move |cx, Part(a, _)| {
+                // OpenBLAS reports no failure at a NaN, and NumPy's users rely on getting NaN back.
+                lapack::potrf(cx, uplo, a, &|| Neighbours::of(caller).displaces_openblas())
+            })
         })
     }
 
@@ -151,7 +155,7 @@ routines! {
         inform(info, move || {
             let (uplo, op, diag) = (given(uplo, 1)?, given(trans, 2)?, given(diag, 3)?);
             let (n, nrhs) = (size(n, 4)?, size(nrhs, 5)?);
-            let (a, b) = (matrix(a, (n, n), lda, 7)?, matrix(b, (n, nrhs), ldb, 9)?);
+            let (a, b) = (strict_matrix(a, (n, n), lda, 7)?, strict_matrix(b, (n, nrhs), ldb, 9)?);
             let how = Triangular { solve: true, uplo, op, diag };
             writing(b, move |cx, b| {
                 lapack::first_zero(a, diag).map(|()| level3::triangular(cx, how, Side::Left, T::one(), a, b))

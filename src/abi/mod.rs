@@ -25,6 +25,7 @@ mod lapack;
 mod level1;
 mod level2;
 mod level3;
+mod openblas;
 #[cfg(target_arch = "x86_64")]
 mod result_pointer;
 mod work;
@@ -35,6 +36,7 @@ mod prelude {
     pub(super) use super::argument::*;
     pub(super) use super::check::*;
     pub(super) use super::work::*;
+    pub(super) use crate::host::neighbours::Caller;
     pub(super) use keelblas_core::Context;
     pub(super) use keelblas_core::kernel::{Element, Update};
     pub(super) use keelblas_core::view::*;

@@ -5,71 +5,139 @@
 //! caller can: it expects whatever the definition that we displaced does, so we ask that.
 
 use super::argument::C64;
-use crate::host::loader::{Address, Scope};
-use core::ffi::CStr;
-use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use crate::host::loader::{self, Object, Survey};
+use crate::host::neighbours::{Caller, OpenBlas};
+use crate::host::os;
+use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-/// Exports `$name_` for both conventions, given its gfortran form.
+/// Exports a name for both conventions, given its gfortran form.
 macro_rules! either_convention {
-    ($name:ident, $by_value:expr) => {
-        /// The arguments stay in their registers, and the return address goes where a float would.
-        #[unsafe(naked)]
-        #[unsafe(export_name = concat!(stringify!($name), "_"))]
-        unsafe extern "C" fn symbol() {
-            core::arch::naked_asm!("movq xmm0, qword ptr [rsp]", "jmp {}", sym dispatch);
-        }
+    ($symbol:expr, $by_value:expr) => {
+        const _: () = {
+            type Word = *mut u8;
 
-        type Word = *mut u8;
-
-        unsafe extern "C-unwind" fn dispatch(a: Word, b: Word, c: Word, d: Word, e: Word, f: Word, caller: f64) -> T {
-            let name = concat!(stringify!($name), "_\0");
-            if !$crate::abi::result_pointer::is_passed_by(caller.to_bits() as usize, name) {
-                return $by_value(a.cast(), b.cast(), c.cast(), d.cast(), e.cast());
+            unsafe extern "C-unwind" fn dispatch(
+                caller: Caller,
+                a: Word,
+                b: Word,
+                c: Word,
+                d: Word,
+                e: Word,
+                f: Word,
+            ) -> T {
+                if !$crate::abi::result_pointer::is_passed_by(caller, $symbol) {
+                    return $by_value(caller, a.cast(), b.cast(), c.cast(), d.cast(), e.cast());
+                }
+                let result = $by_value(caller, b.cast(), c.cast(), d.cast(), e.cast(), f.cast());
+                a.cast::<T>().write(result);
+                result
             }
-            let result = $by_value(b.cast(), c.cast(), d.cast(), e.cast(), f.cast());
-            a.cast::<T>().write(result);
-            result
-        }
+            export!($symbol, dispatch);
+        };
     };
 }
 pub(super) use either_convention;
 
-/// Whether the code at `caller` passes a result pointer to the function `name`, which ends in NUL.
+/// A hash of the call's address and of the code that leads up to it. That code has laid out the
+/// arguments, so a library that takes the address later matches only if it lays them out alike.
+#[inline(always)]
+fn call_site(caller: Caller) -> u64 {
+    const WORDS: usize = 4;
+    // Only the caller's own page is certain to be mapped.
+    let start = (caller.address() + 1 - 8 * WORDS).max(caller.address() & !0xfff);
+    // SAFETY: these bytes are on that page.
+    let code =
+        unsafe { core::ptr::with_exposed_provenance::<[u64; WORDS]>(start).read_unaligned() };
+    let mix =
+        |hash: u64, word: u64| (hash ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(29);
+    code.into_iter().fold(caller.address() as u64, mix)
+}
+
+/// Whether the caller passes a result pointer to the function `name`.
 #[inline]
-pub fn is_passed_by(caller: usize, name: &str) -> bool {
-    // Each entry is a page of code, whose library decides, with the answer in its lowest bit.
-    static KNOWN: [[AtomicUsize; 4]; 64] = [const { [const { AtomicUsize::new(0) }; 4] }; 64];
-    let page = caller & !0xfff;
-    let ways = &KNOWN[(caller >> 12) % KNOWN.len()];
-    if let Some(entry) = ways.iter().map(|way| way.load(Relaxed)).find(|entry| entry & !1 == page) {
+pub fn is_passed_by(caller: Caller, name: &str) -> bool {
+    // Each entry is a call site, with the answer in its lowest bit.
+    static KNOWN: [[AtomicU64; 8]; 128] = [const { [const { AtomicU64::new(0) }; 8] }; 128];
+    let site = call_site(caller) & !1;
+    let ways = &KNOWN[(site >> 1) as usize % KNOWN.len()];
+    if let Some(entry) = ways.iter().map(|way| way.load(Relaxed)).find(|entry| entry & !1 == site) {
         return entry & 1 == 1;
     }
-    let passed = displaced(caller, name).is_some_and(writes_through_first_argument);
-    ways.iter()
-        .find(|way| way.load(Relaxed) == 0)
-        .unwrap_or(&ways[0])
-        .store(page | usize::from(passed), Relaxed);
+    let passed = work_out(caller, name);
+    let free = ways.iter().find(|way| way.load(Relaxed) == 0);
+    free.unwrap_or(&ways[(site >> 32) as usize % ways.len()])
+        .store(site | u64::from(passed), Relaxed);
     passed
 }
 
-/// The definition that the caller was linked against, unless that is ours.
-#[cold]
-fn displaced(caller: usize, name: &str) -> Option<Address> {
-    let name = CStr::from_bytes_with_nul(name.as_bytes()).ok()?;
-    match Scope::around(Address::new(caller as *mut _)?) {
-        Some(library) if library.first(name).is_some() => library.symbol(name),
-        _ => Scope::NEXT.symbol(name),
+type Dot = unsafe extern "C" fn(*mut [u32; 8], &C64, &C64, &C64, &C64, &C64);
+
+#[derive(Clone, Copy)]
+enum Convention {
+    Value,
+    Pointer,
+    /// This definition must be tried.
+    Unknown(Dot),
+}
+
+impl Convention {
+    fn of(definer: Object, name: &str) -> Self {
+        if definer.is_ours() || OpenBlas::find(definer).is_some() {
+            return Self::Value;
+        }
+        // MKL's run-time library would answer a trial by loading more libraries.
+        if definer.defines("MKL_Set_Interface_Layer")
+            && !definer.defines("mkl_serv_get_max_threads")
+        {
+            let layer = os::variable(c"MKL_INTERFACE_LAYER").unwrap_or_default().to_bytes();
+            let is_gnu = layer.windows(3).any(|word| word.eq_ignore_ascii_case(b"GNU"));
+            return if is_gnu { Self::Value } else { Self::Pointer };
+        }
+        // SAFETY: see `is_pointer`.
+        unsafe { definer.function(name) }.map_or(Self::Value, Self::Unknown)
+    }
+
+    /// A trial is a call in which either convention sees n = 0. We look whether a result arrives.
+    fn is_pointer(self) -> bool {
+        let Self::Unknown(dot) = self else { return matches!(self, Self::Pointer) };
+        // Negative or zero as an n of either width, and any result overwrites the second word.
+        let (mut first, zero) = ([0, u32::MAX, 0, 0, 0, 0, 0, 0], C64::default());
+        // SAFETY: in either convention every other argument points to zeros, and nothing is summed.
+        unsafe { dot(&mut first, &zero, &zero, &zero, &zero, &zero) };
+        first[1] != u32::MAX
     }
 }
 
-/// Calls `dot` so that either convention sees n = 0, and looks whether a result arrives.
-fn writes_through_first_argument(dot: Address) -> bool {
-    type Dot = unsafe extern "C" fn(*mut [u32; 4], &C64, &C64, &C64, &C64, &C64);
-    // A zero for n, followed by a mark that even a single-precision result overwrites.
-    let (mut first, zero) = ([0, u32::MAX, 0, 0], C64::default());
-    // SAFETY: in either convention every argument points to zeros, and nothing is summed.
-    unsafe {
-        core::mem::transmute::<Address, Dot>(dot)(&mut first, &zero, &zero, &zero, &zero, &zero)
+/// The definitions that the caller may have meant.
+fn candidates(survey: &Survey, caller: Caller, name: &str) -> [Option<Convention>; 8] {
+    let mut found = [None; 8];
+    if survey.object_at(caller.address()).is_some_and(|object| object.mentions(name))
+        && let Some(definer) = survey.scope_at(caller.address()).definer(name)
+    {
+        found[0] = Some(Convention::of(definer, name));
+        return found;
+    }
+    // After a tail call, the return address is not in the library that made it. Then any definition
+    // may be the one, and ours is among them if something was linked against it.
+    let is_linked = |ours| {
+        survey
+            .objects()
+            .any(|user| user.needs().any(|needed| needed == ours) && user.mentions(name))
     };
-    first[1] != u32::MAX
+    let definers = survey
+        .objects()
+        .filter(|&object| object.defines(name) && (!object.is_ours() || is_linked(object)));
+    for (slot, definer) in found.iter_mut().zip(definers) {
+        *slot = Some(Convention::of(definer, name));
+    }
+    found
+}
+
+#[cold]
+fn work_out(caller: Caller, name: &str) -> bool {
+    let found = loader::survey(|survey| candidates(survey, caller, name));
+    let mut found = found.iter().flatten();
+    found.clone().count() > 0
+        && !found.clone().any(|convention| matches!(convention, Convention::Value))
+        && found.all(|convention| convention.is_pointer())
 }

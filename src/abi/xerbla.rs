@@ -1,6 +1,7 @@
 //! Reporting bad arguments, to the host's handler if it has one.
 
-use crate::host::loader::{self, Address, Scope};
+use crate::host::loader::{self, Object};
+use crate::host::neighbours::{Caller, is_blas};
 use crate::host::os::{self, Text};
 use core::ffi::{c_char, c_int};
 
@@ -18,50 +19,67 @@ unsafe fn call(handler: Handler, name: &[u8], position: c_int) {
     handler(name.as_ptr(), (&raw const position).cast(), name.count_bytes());
 }
 
-/// Whichever `xerbla_` the loader chose: a direct call would be inlined, and the host's ignored.
-fn in_force() -> Handler {
-    static HANDLER: Handler = xerbla_;
-    // SAFETY: a static, which the loader relocates.
-    unsafe { (&raw const HANDLER).read_volatile() }
+unsafe extern "C-unwind" {
+    /// Whichever definition the loader chose.
+    fn xerbla_(srname: *const c_char, info: *const c_int, len: usize);
+    /// Ours, by a name that nothing can replace.
+    fn keelblas_own_xerbla();
+}
+
+/// Tells the host's `xerbla_`, or else does what ours does.
+unsafe fn notify(caller: Caller, name: &[u8], position: c_int) {
+    static IN_FORCE: Handler = xerbla_;
+    // Read from memory, since the compiler would otherwise take it for ours.
+    let handler = (&raw const IN_FORCE).read_volatile();
+    if handler as usize == keelblas_own_xerbla as *const () as usize {
+        handle(caller, name, position);
+    } else {
+        call(handler, name, position);
+    }
 }
 
 #[cold]
 #[inline(never)]
-pub fn report(routine: &str, position: u8) {
+pub fn report(caller: Caller, routine: &str, position: u8) {
     let mut name = [0; 32];
     let name = &mut name[..routine.len()];
     name.copy_from_slice(routine.as_bytes());
     name.make_ascii_uppercase();
-    // SAFETY: the handler has this type.
-    unsafe { call(in_force(), name, position.into()) }
+    // SAFETY: the handler has the standard's type.
+    unsafe { notify(caller, name, position.into()) }
 }
 
 /// The handler that the calling library would have reached if we were not preloaded, provided
 /// that it is an application's, such as NumPy's. A BLAS's own may end the process.
-fn displaced_handler() -> Option<Handler> {
-    let mut frames = [core::ptr::null_mut(); 16];
-    // SAFETY: the array is ours.
-    unsafe { libc::backtrace(frames.as_mut_ptr(), frames.len() as c_int) };
-    let caller = frames.into_iter().filter_map(Address::new).find(|&frame| !loader::is_ours(frame));
-    let scopes = [Some(Scope::NEXT), caller.and_then(loader::scope_of_code)];
-    let names = [c"xerbla_", c"xerbla_64_", c"scipy_xerbla_", c"scipy_xerbla_64_"];
-    let is_a_library_s = |handler: Address| {
-        let marks =
-            [c"dgemm_", c"lsame_", c"dgesvd_", c"dgemm_64_", c"scipy_dgemm_", c"scipy_dgemm_64_"];
-        let home = Scope::around(handler);
-        marks
-            .iter()
-            .filter_map(|mark| home.as_ref()?.symbol(mark))
-            .any(|mark| loader::same_library(mark, handler))
+fn displaced_handler(caller: Caller) -> Option<Handler> {
+    let own_handler = |object: Object| {
+        let names = ["xerbla_", "xerbla_64_", "scipy_xerbla_", "scipy_xerbla_64_"];
+        // SAFETY: every spelling has this type.
+        let handler = names.iter().find_map(|name| unsafe { object.function(name) })?;
+        (!is_blas(object) && !object.defines("lsame_") && !object.defines("dgesvd_"))
+            .then_some(handler)
     };
-    let mut handlers = scopes
-        .iter()
-        .flatten()
-        .flat_map(|scope| names.iter().filter_map(|name| scope.symbol(name)));
-    // SAFETY: every spelling has this type, and the caller's libraries stay loaded.
-    handlers
-        .find(|&handler| !is_a_library_s(handler))
-        .map(|handler| unsafe { core::mem::transmute(handler) })
+    loader::survey(|survey| {
+        // The loader looks in the program's libraries, and then in those of the module whose
+        // loading brought the caller in.
+        let own = survey.object_at(caller.address());
+        let first_user =
+            |own| survey.objects().find(|&root| survey.scope_of(Some(root)).contains(own));
+        let scope = survey.scope_of(survey.objects().next()).and(own.and_then(first_user));
+        scope.objects().find_map(own_handler)
+    })
+}
+
+unsafe fn handle(caller: Caller, name: &[u8], position: c_int) {
+    match (displaced_handler(caller), name.escape_ascii()) {
+        (Some(handler), _) => call(handler, name, position),
+        (None, name) if position == 0 => {
+            os::say(format_args!("keelblas: {name}: the layout has an illegal value"))
+        }
+        (None, name) => {
+            os::say(format_args!("keelblas: {name}: parameter {position} has an illegal value"))
+        }
+    }
 }
 
 /// A name as Fortran or C passes it. Callers disagree on the length's width, and some omit it.
@@ -74,31 +92,26 @@ unsafe fn name_at<'a>(name: *const c_char, len: usize) -> &'a [u8] {
 
 /// Told of a bad argument: the routine's name, the argument's position, and the name's length.
 /// Prints a line and returns. A program may define its own, which then wins.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn xerbla_(srname: *const c_char, info: *const c_int, len: usize) {
-    let (name, position) = (name_at(srname, len), info.read());
-    match displaced_handler() {
-        Some(handler) => call(handler, name, position),
-        None if position == 0 => os::say(format_args!(
-            "keelblas: {}: the layout has an illegal value",
-            name.escape_ascii()
-        )),
-        None => os::say(format_args!(
-            "keelblas: {}: parameter {position} has an illegal value",
-            name.escape_ascii()
-        )),
-    }
+unsafe extern "C-unwind" fn xerbla(
+    caller: Caller,
+    srname: *const c_char,
+    info: *const c_int,
+    len: usize,
+) {
+    handle(caller, name_at(srname, len), info.read());
 }
+export!("xerbla_", xerbla, also "keelblas_own_xerbla");
 
 /// Calls xerbla_ with a name given as an array and its length.
-#[unsafe(no_mangle)]
-pub unsafe extern "C-unwind" fn xerbla_array_(
+unsafe extern "C-unwind" fn xerbla_array(
+    caller: Caller,
     srname: *const c_char,
     len: *const c_int,
     info: *const c_int,
 ) {
-    call(in_force(), name_at(srname, len.read().max(0) as usize), info.read());
+    notify(caller, name_at(srname, len.read().max(0) as usize), info.read());
 }
+export!("xerbla_array_", xerbla_array);
 
 /// Whether two letters are the same but for case.
 #[unsafe(no_mangle)]

@@ -1,78 +1,80 @@
 //! Carrying the floating-point environment to the workers, and their exception flags back.
 
-pub use arch::{adopt, control, flags, raise};
+use arch::{get, set, without_traps};
+
+#[derive(Clone, Copy)]
+pub struct State {
+    /// The rounding and flush-to-zero modes, and the traps.
+    pub control: u32,
+    pub flags: u32,
+}
+
+/// This thread's modes, with every trap off.
+pub fn control() -> u32 {
+    without_traps(get().control)
+}
+
+/// Gives this thread another state, and returns the old one.
+pub fn replace(state: State) -> State {
+    let old = get();
+    set(state);
+    old
+}
+
+pub fn raise(flags: u32) {
+    let old = get();
+    if flags & !old.flags != 0 {
+        set(State { flags: old.flags | flags, ..old });
+    }
+}
 
 #[cfg(target_arch = "x86_64")]
 mod arch {
+    use super::State;
     use core::arch::asm;
 
     const FLAGS: u32 = 0x3f;
-    const MASKS: u32 = 0x1f80;
 
-    fn get() -> u32 {
-        let mut csr = 0;
+    pub fn without_traps(control: u32) -> u32 {
+        control | 0x1f80
+    }
+
+    pub fn get() -> State {
+        let mut csr = 0u32;
         // SAFETY: it writes only `csr`.
         unsafe { asm!("stmxcsr [{}]", in(reg) &mut csr, options(nostack, preserves_flags)) };
-        csr
+        State { control: csr & !FLAGS, flags: csr & FLAGS }
     }
 
-    fn set(csr: u32) {
+    pub fn set(State { control, flags }: State) {
         // SAFETY: every bit came from this register or is a defined one.
-        unsafe { asm!("ldmxcsr [{}]", in(reg) &csr, options(nostack)) };
-    }
-
-    /// This thread's rounding and flush-to-zero modes, with every trap off.
-    pub fn control() -> u32 {
-        get() & !FLAGS | MASKS
-    }
-
-    /// Takes on another thread's modes, and clears the flags.
-    pub fn adopt(control: u32) {
-        set(control);
-    }
-
-    pub fn flags() -> u32 {
-        get() & FLAGS
-    }
-
-    pub fn raise(flags: u32) {
-        if flags & !get() != 0 {
-            set(get() | flags);
-        }
+        unsafe { asm!("ldmxcsr [{}]", in(reg) &(control | flags), options(nostack)) };
     }
 }
 
 #[cfg(target_arch = "aarch64")]
 mod arch {
+    use super::State;
     use core::arch::asm;
 
-    const TRAPS: u32 = 0x9f00;
-
-    /// This thread's rounding and flush-to-zero modes, with every trap off.
-    pub fn control() -> u32 {
-        let fpcr: u64;
-        // SAFETY: it only reads.
-        unsafe { asm!("mrs {}, fpcr", out(reg) fpcr, options(nostack, preserves_flags)) };
-        fpcr as u32 & !TRAPS
+    pub fn without_traps(control: u32) -> u32 {
+        control & !0x9f00
     }
 
-    /// Takes on another thread's modes, and clears the flags.
-    pub fn adopt(control: u32) {
-        // SAFETY: every bit came from this register.
+    pub fn get() -> State {
+        let (fpcr, fpsr): (u64, u64);
+        // SAFETY: it only reads.
         unsafe {
-            asm!("msr fpcr, {}", "msr fpsr, xzr", in(reg) u64::from(control), options(nostack))
+            asm!("mrs {}, fpcr", "mrs {}, fpsr", out(reg) fpcr, out(reg) fpsr, options(nostack, preserves_flags))
         };
+        State { control: fpcr as u32, flags: fpsr as u32 }
     }
 
-    pub fn flags() -> u32 {
-        let fpsr: u64;
-        // SAFETY: it only reads.
-        unsafe { asm!("mrs {}, fpsr", out(reg) fpsr, options(nostack, preserves_flags)) };
-        fpsr as u32
-    }
-
-    pub fn raise(raised: u32) {
-        // SAFETY: every bit came from this register.
-        unsafe { asm!("msr fpsr, {}", in(reg) u64::from(flags() | raised), options(nostack)) };
+    pub fn set(State { control, flags }: State) {
+        let (fpcr, fpsr) = (u64::from(control), u64::from(flags));
+        // SAFETY: every bit came from these registers.
+        unsafe {
+            asm!("msr fpcr, {}", "msr fpsr, {}", in(reg) fpcr, in(reg) fpsr, options(nostack))
+        };
     }
 }

@@ -40,8 +40,9 @@ impl team::Job for Job<'_> {
     }
 
     fn as_worker(&self, work: &dyn Fn()) -> u32 {
-        fpenv::adopt(self.control);
+        let own = fpenv::replace(fpenv::State { control: self.control, flags: 0 });
         let outcome = catch_unwind(AssertUnwindSafe(work));
-        fpenv::flags() | if outcome.is_err() { PANICKED } else { 0 }
+        // The thread may be one of the host's.
+        fpenv::replace(own).flags | if outcome.is_err() { PANICKED } else { 0 }
     }
 }

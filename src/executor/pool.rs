@@ -1,16 +1,17 @@
 //! The workers' threads: a private rayon pool, built on first need and used only through `spawn`.
 
-use crate::host::os;
+use crate::host::{loader, os};
 use core::ffi::c_void;
 use core::mem::MaybeUninit;
 use core::ptr::{NonNull, null_mut};
+use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use rayon::{ThreadBuilder, ThreadPool, ThreadPoolBuilder};
 
-/// Address space only. The host's thread-local data is carved out of it, and can be large.
+/// Address space only. The last thread of a process also runs its exit handlers.
 const STACK: usize = 2 << 20;
-/// What must be free, for each thread and besides, before any starts: glibc aborts if a new
-/// thread cannot allocate its thread-local data.
-const HEADROOM: usize = STACK + (4 << 20);
+/// What must be free beside each thread's stack, and once more besides, before any starts: glibc
+/// aborts if a new thread cannot allocate its thread-local data.
+const HEADROOM: usize = 4 << 20;
 /// How long to do without threads that were refused before asking again, in nanoseconds.
 const RETRY: u64 = 1_000_000_000;
 
@@ -36,7 +37,8 @@ impl Pool {
 
     #[cold]
     fn rebuild(&mut self, mut wanted: usize) {
-        while wanted > self.alive && !has_room((wanted + 1) * HEADROOM) {
+        let stack = STACK + thread_local_bytes();
+        while wanted > self.alive && !has_room((wanted + 1).saturating_mul(stack + HEADROOM)) {
             wanted /= 2;
         }
         if wanted <= self.alive {
@@ -45,7 +47,7 @@ impl Pool {
         // rayon drops the whole pool if told of a refusal, but treats a missing thread as busy.
         let mut alive = 0;
         let spawn = |thread| {
-            alive += usize::from(start(thread));
+            alive += usize::from(start(thread, stack));
             Ok(())
         };
         let threads = ThreadPoolBuilder::new().num_threads(wanted).spawn_handler(spawn).build();
@@ -66,13 +68,25 @@ impl Pool {
     }
 }
 
+/// At least as much thread-local data as glibc carves out of every stack. That is fixed at the start.
+fn thread_local_bytes() -> usize {
+    static BYTES: AtomicUsize = AtomicUsize::new(0);
+    if BYTES.load(Relaxed) == 0 {
+        // An object that is being unloaded may report any size.
+        let bytes = |object: loader::Object| object.thread_local_bytes().min(1 << 40);
+        let total: usize = loader::survey(|survey| survey.objects().map(bytes).sum());
+        BYTES.store((total + 1).next_multiple_of(1 << 16), Relaxed);
+    }
+    BYTES.load(Relaxed)
+}
+
 fn has_room(bytes: usize) -> bool {
     // SAFETY: the pages were just mapped.
     os::map(bytes).map(|pages| unsafe { os::unmap(pages, bytes) }).is_some()
 }
 
 /// Starts a thread that takes none of the host's signals. `std::thread` would abort without memory.
-fn start(thread: ThreadBuilder) -> bool {
+fn start(thread: ThreadBuilder, stack: usize) -> bool {
     extern "C" fn main(thread: *mut c_void) -> *mut c_void {
         // SAFETY: the box that `start` gave up, and a name within the kernel's 16 bytes.
         unsafe {
@@ -95,7 +109,7 @@ fn start(thread: ThreadBuilder) -> bool {
             libc::sigdelset(blocked.as_mut_ptr(), fault);
         }
         libc::pthread_attr_init(attributes.as_mut_ptr());
-        libc::pthread_attr_setstacksize(attributes.as_mut_ptr(), STACK);
+        libc::pthread_attr_setstacksize(attributes.as_mut_ptr(), stack);
         libc::pthread_attr_setdetachstate(attributes.as_mut_ptr(), libc::PTHREAD_CREATE_DETACHED);
         libc::pthread_sigmask(libc::SIG_BLOCK, blocked.as_ptr(), before.as_mut_ptr());
         let started =

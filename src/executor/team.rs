@@ -15,7 +15,42 @@ pub trait Job: Sync {
 
 /// One more worker may join.
 const VACANCY: u32 = 1 << 16;
-const FROM_BACK: u64 = 1 << 32;
+
+/// The leader claims tasks from the front and workers from the back, so that a repeated job tends
+/// to find its data in the same core's cache.
+#[derive(Clone, Copy, PartialEq)]
+pub enum End {
+    Front = 0,
+    Back = 32,
+}
+
+/// The numbers of tasks claimed from each end, in the two halves of a word.
+pub struct Claims(AtomicU64);
+
+impl Claims {
+    constructor! {
+        pub fn new() -> Self {
+            Self(AtomicU64::new(0))
+        }
+    }
+
+    /// Claims and runs tasks until none is left.
+    pub fn run_all(&self, job: &dyn Job, end: End) {
+        let tasks = job.tasks();
+        loop {
+            let claimed = self.0.fetch_add(1 << end as u32, Relaxed);
+            let [front, back] =
+                [End::Front, End::Back].map(|end| (claimed >> end as u32) as u32 as usize);
+            if front + back >= tasks {
+                return;
+            }
+            job.run(if end == End::Back { tasks - 1 - back } else { front });
+            if front + back + 1 == tasks {
+                return;
+            }
+        }
+    }
+}
 
 /// On a cache line of its own: a worker learns all that it needs from one miss.
 #[repr(align(128))]
@@ -23,8 +58,7 @@ pub struct Team {
     /// The vacancies times `VACANCY`, plus the workers that have joined the job.
     members: AtomicU32,
     flags: AtomicU32,
-    /// Tasks claimed from the back times `FROM_BACK`, plus those claimed from the front.
-    claimed: AtomicU64,
+    claims: Claims,
     job: UnsafeCell<Option<*const dyn Job>>,
     /// Workers that are watching for a job, or have been woken to.
     awake: AtomicUsize,
@@ -49,7 +83,7 @@ impl Team {
             Self {
                 members: AtomicU32::new(0),
                 flags: AtomicU32::new(0),
-                claimed: AtomicU64::new(0),
+                claims: Claims::new(),
                 job: UnsafeCell::new(None),
                 awake: AtomicUsize::new(0),
                 taken: Apart(AtomicBool::new(false)),
@@ -61,23 +95,6 @@ impl Team {
         (!self.taken.0.load(Relaxed) && !self.taken.0.swap(true, Acquire)).then(|| Leader(self))
     }
 
-    /// The leader claims from the front and workers from the back, so that a repeated job tends
-    /// to find its data in the same core's cache.
-    fn claim_all(&self, job: &dyn Job, end: u64) {
-        let tasks = job.tasks();
-        loop {
-            let claimed = self.claimed.fetch_add(end, Relaxed);
-            let (front, back) = ((claimed % FROM_BACK) as usize, (claimed / FROM_BACK) as usize);
-            if front + back >= tasks {
-                return;
-            }
-            job.run(if end == FROM_BACK { tasks - 1 - back } else { front });
-            if front + back + 1 == tasks {
-                return;
-            }
-        }
-    }
-
     /// Works on the present job if it has a vacancy, and says whether it did.
     pub fn help(&self) -> bool {
         let join = |members: u32| members.checked_sub(VACANCY).map(|members| members + 1);
@@ -86,7 +103,7 @@ impl Team {
         }
         // SAFETY: the leader set the job before it opened it to workers, and stays until we leave.
         let job = self.job.with(|job| unsafe { &*(*job).unwrap_unchecked() });
-        let flags = job.as_worker(&|| self.claim_all(job, FROM_BACK));
+        let flags = job.as_worker(&|| self.claims.run_all(job, End::Back));
         self.flags.fetch_or(flags, Relaxed);
         self.members.fetch_sub(1, Release);
         true
@@ -117,9 +134,20 @@ impl Leader<'_> {
         self.0.awake.load(Relaxed)
     }
 
+    /// Tries to have `helpers` workers awake. `wake` tries to start one, which must `help` until it
+    /// may `retire`.
+    pub fn wake(&self, helpers: usize, mut wake: impl FnMut() -> bool) {
+        for _ in self.awake()..helpers {
+            self.0.awake.fetch_add(1, Relaxed);
+            if !wake() {
+                self.0.awake.fetch_sub(1, Relaxed);
+                break;
+            }
+        }
+    }
+
     /// Runs every task once, with up to `helpers` workers, and returns the workers' flags.
-    /// `wake` tries to start one worker, which must `help` until it may `retire`.
-    pub fn run(&mut self, job: &dyn Job, helpers: usize, mut wake: impl FnMut() -> bool) -> u32 {
+    pub fn run(&mut self, job: &dyn Job, helpers: usize, wake: impl FnMut() -> bool) -> u32 {
         /// The job lives on our stack, so even a panic must wait for the workers.
         struct Close<'a>(&'a AtomicU32);
         impl Drop for Close<'_> {
@@ -137,19 +165,13 @@ impl Leader<'_> {
         team.job.with_mut(|slot| unsafe {
             *slot = Some(core::mem::transmute::<&dyn Job, *const dyn Job>(job))
         });
-        team.claimed.store(0, Relaxed);
+        team.claims.0.store(0, Relaxed);
         team.flags.store(0, Relaxed);
         team.members.store(helpers as u32 * VACANCY, Release);
         let close = Close(&team.members);
         fence(SeqCst);
-        for _ in self.awake()..helpers {
-            team.awake.fetch_add(1, Relaxed);
-            if !wake() {
-                team.awake.fetch_sub(1, Relaxed);
-                break;
-            }
-        }
-        team.claim_all(job, 1);
+        self.wake(helpers, wake);
+        team.claims.run_all(job, End::Front);
         drop(close);
         team.flags.load(Relaxed)
     }

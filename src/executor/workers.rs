@@ -2,16 +2,19 @@
 
 use super::job::Job;
 use super::pool::Pool;
-use super::team::{Leader, Team};
-use crate::host::{fork, os, threads};
+use super::team::{Job as _, Leader, Team};
+use super::timer::Timer;
+use crate::host::{affinity, fork, os};
 use core::cell::UnsafeCell;
-use keelblas_core::context::{Executor, Serial, Tasks};
 
 /// The least work, in cycles, that repays waking workers for one call. A wake-up costs the caller
 /// several microseconds, and the worker arrives tens later with cold caches.
 const WORTH_WAKING: usize = 1_000_000;
 /// How long a worker watches for the next job before it sleeps, in nanoseconds.
 const LINGER: u64 = 200_000;
+
+/// How long the workers sleep before their threads end, in seconds.
+const IDLE: i64 = 1;
 
 /// What only the team's leader touches.
 struct LeaderState {
@@ -23,6 +26,10 @@ struct LeaderState {
 
 impl LeaderState {
     const NEW: Self = Self { pool: Pool::new(), unaided: (0, 0) };
+
+    fn wake_one(&self) -> bool {
+        TIMER.call() || self.pool.spawn(worker)
+    }
 
     /// A run of small calls wakes the workers as one large call would.
     fn worth_waking(&mut self, cost: usize) -> bool {
@@ -39,6 +46,7 @@ struct Guarded(UnsafeCell<LeaderState>);
 unsafe impl Sync for Guarded {}
 
 static TEAM: Team = Team::new();
+static TIMER: Timer = Timer::new();
 static STATE: Guarded = Guarded(UnsafeCell::new(LeaderState::NEW));
 
 /// Runs `work` as the team's leader, unless another call is.
@@ -48,6 +56,7 @@ fn lead<R>(work: impl FnOnce(&mut Leader, &mut LeaderState) -> R) -> Option<R> {
         // SAFETY: the child has one thread, which is in `fork`.
         unsafe { STATE.0.get().write(LeaderState::NEW) };
         TEAM.reset();
+        TIMER.reset();
     }
     static IN_CHILD: fork::Handler = fork::Handler::new(forget_workers);
 
@@ -56,37 +65,76 @@ fn lead<R>(work: impl FnOnce(&mut Leader, &mut LeaderState) -> R) -> Option<R> {
     Some(work(&mut leader, unsafe { &mut *STATE.0.get() }))
 }
 
-fn worker() {
+/// Helps with jobs until none has come for a while.
+fn help(affinity: &mut affinity::Follower) {
     let (mut until, mut turn) = (os::now() + LINGER, 0);
-    loop {
+    while turn % 64 != 63 || os::now() < until {
+        affinity.follow();
         if TEAM.help() {
             (until, turn) = (os::now() + LINGER, 0);
-        } else if turn % 64 == 63 && os::now() > until && TEAM.retire() {
-            return;
         }
         os::pause(turn);
         turn += 1;
     }
 }
 
-/// A caller that finds the team busy works alone.
-pub struct Workers;
-
-// SAFETY: `Leader::run` hands out each task once, and waits for every worker that joined.
-unsafe impl Executor for Workers {
-    fn threads(&self, cost: usize) -> usize {
-        let workers = lead(|leader, state| {
-            let wanted = leader.awake() > 0 || state.worth_waking(cost);
-            if wanted { state.pool.grow(threads::limit().0 - 1) } else { 0 }
-        });
-        1 + workers.unwrap_or(0)
-    }
-
-    fn run(&self, threads: usize, count: usize, task: Tasks) {
-        let job = Job::new(count, task);
-        match lead(|leader, state| leader.run(&job, threads - 1, || state.pool.spawn(worker))) {
-            Some(reports) => job.finish(reports),
-            None => Serial.run(1, count, task),
+/// Sleeps on the timer, and says whether the worker was called. If not, the pool has ended.
+fn sleep() -> bool {
+    let end_pool = |leader: &mut Leader, state: &mut LeaderState| {
+        let idle = leader.awake() == 0 && TIMER.give_up();
+        if idle {
+            state.pool = Pool::new();
+        }
+        idle
+    };
+    while !TIMER.wait_for_call(IDLE) {
+        if lead(end_pool) == Some(true) {
+            return false;
         }
     }
+    true
+}
+
+fn worker() {
+    let (mut affinity, mut has_timer) = (affinity::Follower::default(), false);
+    loop {
+        help(&mut affinity);
+        // The timer is taken first. A leader that saw us retire without it would queue a wake-up
+        // in the pool, for the very thread that is about to sleep here.
+        has_timer = has_timer || TIMER.take();
+        if !TEAM.retire() {
+            has_timer = has_timer && !TIMER.give_up();
+        } else if has_timer && sleep() {
+            has_timer = false;
+        } else {
+            return;
+        }
+    }
+}
+
+/// The threads for about `cost` cycles of work, at most `limit()`. A caller that finds the team busy
+/// works alone.
+pub fn threads(cost: usize, limit: impl FnOnce() -> usize) -> usize {
+    let workers = lead(|leader, state| {
+        if leader.awake() == 0 && !state.worth_waking(cost) {
+            return 0;
+        }
+        let workers = state.pool.grow(limit() - 1);
+        if workers == 0 {
+            // Finding that out costs a little, so it is not done again at once.
+            state.unaided.1 = 0;
+        }
+        // A pool must never be without a worker that will take the timer.
+        leader.wake(workers.min(1), || state.wake_one());
+        workers
+    });
+    1 + workers.unwrap_or(0)
+}
+
+/// Runs every task once, and returns what the workers reported.
+pub fn run(threads: usize, job: &Job) -> u32 {
+    lead(|leader, state| leader.run(job, threads - 1, || state.wake_one())).unwrap_or_else(|| {
+        (0..job.tasks()).for_each(|task| job.run(task));
+        0
+    })
 }

@@ -1,13 +1,14 @@
 //! CPU quotas from control groups, version 1 and 2.
 
-use super::os::{self, Text};
+use super::file;
+use super::os::Text;
 
 /// The tightest quota on this process, in processors, rounded up. `root` is empty but for tests.
 #[cold]
 pub fn quota(root: &str) -> Option<usize> {
     let mut list = [0; 4096];
     let list =
-        os::read(Text::<512>::of(format_args!("{root}/proc/self/cgroup")).as_c_str(), &mut list)?;
+        file::read(Text::<512>::of(format_args!("{root}/proc/self/cgroup")).as_c_str(), &mut list)?;
     list.lines().filter_map(|line| quota_of_line(root, line)).min()
 }
 
@@ -28,13 +29,13 @@ fn quota_of_line(root: &str, line: &str) -> Option<usize> {
 
 fn quota_of_group(root: &str, mount: &str, group: &str) -> Option<usize> {
     let path =
-        |file: &str| Text::<1024>::of(format_args!("{root}/sys/fs/cgroup/{mount}{group}/{file}"));
+        |name: &str| Text::<1024>::of(format_args!("{root}/sys/fs/cgroup/{mount}{group}/{name}"));
     let (mut first, mut second) = ([0; 64], [0; 64]);
-    let (quota, period) = match os::read(path("cpu.max").as_c_str(), &mut first) {
+    let (quota, period) = match file::read(path("cpu.max").as_c_str(), &mut first) {
         Some(both) => both.split_once(' ')?,
         None => (
-            os::read(path("cpu.cfs_quota_us").as_c_str(), &mut first)?,
-            os::read(path("cpu.cfs_period_us").as_c_str(), &mut second)?,
+            file::read(path("cpu.cfs_quota_us").as_c_str(), &mut first)?,
+            file::read(path("cpu.cfs_period_us").as_c_str(), &mut second)?,
         ),
     };
     // No quota is written `max` or `-1`.

@@ -1,6 +1,6 @@
 //! The processor: which kernels to run on it, and how much cache a core has.
 
-use super::os;
+use super::file;
 use super::settings::{Setting, spells};
 use core::ffi::CStr;
 use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -64,12 +64,12 @@ pub fn l2_share() -> usize {
 #[cold]
 fn reported_l2() -> Option<usize> {
     let (mut size, mut sharers) = ([0; 32], [0; 256]);
-    let size = os::read(c"/sys/devices/system/cpu/cpu0/cache/index2/size", &mut size)?;
+    let size = file::read(c"/sys/devices/system/cpu/cpu0/cache/index2/size", &mut size)?;
     // On x86 the sharers are a core's own hardware threads, and often idle.
     let sharers = match cfg!(target_arch = "x86_64") {
         true => "1",
         false => {
-            os::read(c"/sys/devices/system/cpu/cpu0/cache/index2/shared_cpu_map", &mut sharers)?
+            file::read(c"/sys/devices/system/cpu/cpu0/cache/index2/shared_cpu_map", &mut sharers)?
         }
     };
     share_of(size, sharers)

@@ -1,33 +1,9 @@
-//! Making a forked child forget the threads that it does not inherit.
+//! Forked children, which must forget the threads that they do not inherit.
 
-use super::{neighbours, os, threads};
-use core::sync::atomic::Ordering::{Acquire, Release, SeqCst};
-use core::sync::atomic::{AtomicBool, AtomicUsize};
-
-static FORKING: AtomicUsize = AtomicUsize::new(0);
-static HOLDING: AtomicUsize = AtomicUsize::new(0);
-
-extern "C" fn before() {
-    FORKING.fetch_add(1, SeqCst);
-    // Holders take microseconds. The bound is for a fork from a signal handler inside one.
-    let patience = os::now() + 1_000_000_000;
-    let mut turn = 0;
-    while HOLDING.load(SeqCst) > 0 && os::now() < patience {
-        os::pause(turn);
-        turn += 1;
-    }
-}
-
-extern "C" fn in_parent() {
-    FORKING.fetch_sub(1, SeqCst);
-}
-
-extern "C" fn in_child() {
-    FORKING.store(0, SeqCst);
-    HOLDING.store(0, SeqCst);
-    neighbours::reset_after_fork();
-    threads::forget();
-}
+use super::file;
+use super::os::Text;
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use core::sync::atomic::{AtomicBool, AtomicU8};
 
 /// What a forked child must do for one module.
 pub struct Handler {
@@ -46,7 +22,6 @@ impl Handler {
     pub fn register(&self) -> bool {
         // SAFETY: the library is never unloaded, so the handler stays valid.
         if !self.registered.load(Acquire)
-            && watch()
             && unsafe { libc::pthread_atfork(None, None, Some(self.in_child)) } == 0
         {
             self.registered.store(true, Release);
@@ -55,34 +30,31 @@ impl Handler {
     }
 }
 
-/// Registers the handlers, and says whether they are in place. Call it before claiming anything
-/// that a child must get back. Racing callers register twice, which does no harm.
-#[inline]
-fn watch() -> bool {
-    static WATCHING: AtomicBool = AtomicBool::new(false);
-    // SAFETY: the library is never unloaded, so the handlers stay valid.
-    if !WATCHING.load(Acquire)
-        && unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) } == 0
-    {
-        WATCHING.store(true, Release);
+/// Whether this process may have been forked, with no exec since.
+pub fn may_be_child() -> bool {
+    const UNKNOWN: u8 = 0;
+    const NO: u8 = 1;
+    const YES: u8 = 2;
+    static ANSWER: AtomicU8 = AtomicU8::new(UNKNOWN);
+    static IN_CHILD: Handler = Handler::new(forked);
+    extern "C" fn forked() {
+        ANSWER.store(YES, Relaxed);
     }
-    WATCHING.load(Acquire)
+
+    if ANSWER.load(Relaxed) == UNKNOWN {
+        // The fork may have come before our first call, so the kernel is asked.
+        let original = IN_CHILD.register() && kernel_says_child() == Some(false);
+        ANSWER.store(if original { NO } else { YES }, Relaxed);
+    }
+    ANSWER.load(Relaxed) == YES
 }
 
-/// Runs `brief` with forks held off, since it takes a lock of libc's that a child would inherit
-/// held. It is skipped if a fork has begun and does not finish soon.
-pub fn held_off<R>(brief: impl FnOnce() -> R) -> Option<R> {
-    const PATIENCE: usize = 100_000;
-    watch();
-    for turn in 0..PATIENCE {
-        HOLDING.fetch_add(1, SeqCst);
-        if FORKING.load(SeqCst) == 0 {
-            let result = brief();
-            HOLDING.fetch_sub(1, SeqCst);
-            return Some(result);
-        }
-        HOLDING.fetch_sub(1, SeqCst);
-        os::pause(turn);
-    }
-    None
+#[cold]
+fn kernel_says_child() -> Option<bool> {
+    const PF_FORKNOEXEC: u32 = 0x40;
+    // qemu-user makes up /proc/self/stat, but not this.
+    let path = Text::<64>::of(format_args!("/proc/self/task/{}/stat", std::process::id()));
+    let mut line = [0; 256];
+    let flags = file::read(path.as_c_str(), &mut line)?.rsplit_once(") ")?.1.split(' ').nth(6)?;
+    Some(flags.parse::<u32>().ok()? & PF_FORKNOEXEC != 0)
 }

@@ -3,11 +3,13 @@
 //! Calls that libc makes cancellation points go through `syscall`: a cancelled thread must not
 //! unwind from the middle of a job.
 
+use super::file::File;
 use core::ffi::CStr;
 use core::fmt::{self, Write};
 use core::ptr::{NonNull, null, null_mut};
 
 /// Text in a fixed buffer, cut short if it must be.
+#[derive(Clone, Copy)]
 pub struct Text<const N: usize> {
     bytes: [u8; N],
     len: usize,
@@ -62,43 +64,14 @@ pub fn variable(name: &CStr) -> Option<&'static CStr> {
     (!value.is_empty()).then_some(value)
 }
 
-struct File(libc::c_long);
-
-impl File {
-    fn open(path: &CStr, access: libc::c_int) -> Option<Self> {
-        let flags = access | libc::O_CLOEXEC | libc::O_NONBLOCK;
-        // SAFETY: the path is a C string.
-        let fd = unsafe { libc::syscall(libc::SYS_openat, libc::AT_FDCWD, path.as_ptr(), flags) };
-        (fd >= 0).then(|| Self(fd))
-    }
-}
-
-impl Drop for File {
-    fn drop(&mut self) {
-        // SAFETY: the descriptor is ours.
-        unsafe { libc::syscall(libc::SYS_close, self.0) };
-    }
-}
-
-/// As much of a small text file as fits in `buffer`, trimmed.
-pub fn read<'a>(path: &CStr, buffer: &'a mut [u8]) -> Option<&'a str> {
-    let file = File::open(path, libc::O_RDONLY)?;
-    // SAFETY: the buffer is ours.
-    let len = unsafe { libc::syscall(libc::SYS_read, file.0, buffer.as_mut_ptr(), buffer.len()) };
-    Some(str::from_utf8(&buffer[..usize::try_from(len).ok()?]).ok()?.trim())
-}
-
 /// Fresh zeroed pages.
 pub fn map(bytes: usize) -> Option<NonNull<u8>> {
     map_with(bytes, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS, -1)
 }
 
-/// A file of exactly `bytes`, shared with other processes.
-pub fn map_file(path: &CStr, bytes: usize) -> Option<NonNull<u8>> {
-    let file = File::open(path, libc::O_RDWR)?;
-    // SAFETY: the descriptor is ours.
-    let size = unsafe { libc::lseek(file.0 as _, 0, libc::SEEK_END) };
-    if size == bytes as libc::off_t { map_with(bytes, libc::MAP_SHARED, file.0 as _) } else { None }
+/// The start of a file, shared with other processes.
+pub fn map_file(file: &File, bytes: usize) -> Option<NonNull<u8>> {
+    map_with(bytes, libc::MAP_SHARED, file.descriptor())
 }
 
 fn map_with(bytes: usize, flags: libc::c_int, fd: libc::c_int) -> Option<NonNull<u8>> {
@@ -139,16 +112,20 @@ pub fn pause(turn: usize) {
     }
 }
 
+/// Tries until `attempt` succeeds.
+pub fn wait_for<R>(mut attempt: impl FnMut() -> Option<R>) -> R {
+    let mut turn = 0;
+    loop {
+        if let Some(result) = attempt() {
+            return result;
+        }
+        pause(turn);
+        turn += 1;
+    }
+}
+
 #[cfg(feature = "planted-panic")]
 pub fn thread_id() -> libc::pid_t {
     // SAFETY: it has no preconditions.
     unsafe { libc::syscall(libc::SYS_gettid) as libc::pid_t }
-}
-
-/// The processors that the calling thread may run on.
-pub fn affinity() -> usize {
-    let mut mask = [0u64; 128];
-    // SAFETY: the mask is ours.
-    unsafe { libc::sched_getaffinity(0, size_of_val(&mask), mask.as_mut_ptr().cast()) };
-    mask.iter().map(|word| word.count_ones() as usize).sum::<usize>().max(1)
 }

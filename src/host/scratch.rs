@@ -59,15 +59,8 @@ impl Lease {
     }
 
     fn of_reserve() -> Self {
-        let mut turn = 0;
-        loop {
-            if let Some(claim) = claims::claim(&RESERVE_HOLDER, 0) {
-                let start = NonNull::from(&RESERVE.0).cast();
-                return Self { start, bytes: LEAST_SCRATCH, claim: Some(claim) };
-            }
-            os::pause(turn);
-            turn += 1;
-        }
+        let claim = os::wait_for(|| claims::claim(&RESERVE_HOLDER, 0));
+        Self { start: NonNull::from(&RESERVE.0).cast(), bytes: LEAST_SCRATCH, claim: Some(claim) }
     }
 
     fn bytes(&mut self) -> &mut [u8] {

@@ -1,6 +1,6 @@
 //! Reading the environment's settings as people type them.
 
-use super::os;
+use super::os::{self, Text};
 use core::ffi::CStr;
 use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -29,6 +29,29 @@ impl Setting {
         value
     }
 
+    /// The value as a path that stays right if the host changes its directory.
+    pub fn absolute_path<const N: usize>(&self) -> Option<Text<N>> {
+        let mut bytes = os::variable(self.name)?.to_bytes();
+        while let [first, rest @ ..] = bytes
+            && is_litter(char::from(*first))
+        {
+            bytes = rest;
+        }
+        while let [rest @ .., last] = bytes
+            && last.is_ascii()
+            && is_litter(char::from(*last))
+        {
+            bytes = rest;
+        }
+        let mut path = Text::from_bytes(&[]);
+        if *bytes.first()? != b'/' {
+            path = Text::from_bytes(std::env::current_dir().ok()?.as_os_str().as_encoded_bytes());
+            path.push(b"/");
+        }
+        path.push(bytes);
+        Some(path)
+    }
+
     pub fn complain(&self, why: core::fmt::Arguments) {
         if !self.complained.swap(true, Relaxed) {
             let value = os::variable(self.name).unwrap_or_default().to_bytes();
@@ -39,9 +62,13 @@ impl Setting {
     }
 }
 
-/// Without the blanks, carriage returns and quotes that env files leave behind.
+/// The blanks, carriage returns and quotes that env files leave around a value.
+fn is_litter(c: char) -> bool {
+    c.is_whitespace() || c == '"' || c == '\''
+}
+
 fn tidy(text: &str) -> &str {
-    text.trim_matches(|c: char| c.is_whitespace() || c == '"' || c == '\'')
+    text.trim_matches(is_litter)
 }
 
 /// Whether `text` is `word`, in any letter case and with or without dashes.

@@ -30,7 +30,6 @@ fn spell<T>(int: &str) -> String {
     let names = [
         ("Code<Layout>", "CBLAS_LAYOUT"),
         ("Code<Op>", "CBLAS_TRANSPOSE"),
-        ("Code<AnyOp>", "CBLAS_TRANSPOSE"),
         ("Code<Uplo>", "CBLAS_UPLO"),
         ("Code<Diag>", "CBLAS_DIAG"),
         ("Code<Side>", "CBLAS_SIDE"),
@@ -131,12 +130,7 @@ fn the_committed_headers_are_current() {
             include_str!("keelblas_fortran.h.in"),
             &all.fortran,
         ),
-        (
-            "keelblas.h",
-            "KEELBLAS_H",
-            "/* The library's own controls. The routines are in cblas.h and keelblas_fortran.h. */",
-            include_str!("../control.rs"),
-        ),
+        ("keelblas.h", "KEELBLAS_H", include_str!("keelblas.h.in"), include_str!("../control.rs")),
     ] {
         let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("include").join(file);
         let header = generate(guard, preamble, rust);

@@ -10,39 +10,58 @@ use crate::view::{Diag, Mat, MatMut, Op, Pair, Region, Side, Symmetry, Triangula
 use num_traits::Float;
 
 /// A = L L* or U* U. The transpose of U is the L of A's transpose, so one case serves.
-pub fn potrf<T: Element>(cx: Context, uplo: Uplo, a: MatMut<T>) -> Result<(), usize> {
-    halve(cx, a.t_if(uplo == Uplo::Upper))
+///
+/// A pivot that is NaN is a failure, unless `pass_nan` then says to go on with it.
+pub fn potrf<T: Element>(
+    cx: Context,
+    uplo: Uplo,
+    a: MatMut<T>,
+    pass_nan: &dyn Fn() -> bool,
+) -> Result<(), usize> {
+    halve(cx, a.t_if(uplo == Uplo::Upper), pass_nan)
 }
 
-fn halve<T: Element>(cx: Context, a: MatMut<T>) -> Result<(), usize> {
+fn halve<T: Element>(cx: Context, a: MatMut<T>, pass_nan: &dyn Fn() -> bool) -> Result<(), usize> {
     if a.rows() <= CHOLESKY_BLOCK {
-        return if a.is_column_major() { by_columns(cx, a) } else { through_copy(cx, a) };
+        return if a.is_column_major() {
+            by_columns(cx, a, pass_nan)
+        } else {
+            through_copy(cx, a, pass_nan)
+        };
     }
     let at = split(a.rows());
     let [mut a11, _, mut a21, mut a22] = a.quadrants(at);
-    halve(cx, a11.rb_mut())?;
+    halve(cx, a11.rb_mut(), pass_nan)?;
     // A21 = A21 inverse(L11*), and A22 -= A21 A21*
     let how = Triangular { solve: true, uplo: Uplo::Lower, op: Op::ADJOINT, diag: Diag::Stored };
     level3::triangular(cx, how, Side::Right, T::one(), a11.rb(), a21.rb_mut());
     let lower = (Uplo::Lower, Symmetry::Hermitian);
     level3::rank_update(cx, Update::subtract(), a21.rb(), None, false, a22.rb_mut(), lower);
-    halve(cx, a22).map_err(|order| at + order)
+    halve(cx, a22, pass_nan).map_err(|order| at + order)
 }
 
 #[inline(never)]
-fn through_copy<T: Element>(cx: Context, a: MatMut<T>) -> Result<(), usize> {
+fn through_copy<T: Element>(
+    cx: Context,
+    a: MatMut<T>,
+    pass_nan: &dyn Fn() -> bool,
+) -> Result<(), usize> {
     let mut buffer = Buffer::<{ CHOLESKY_BLOCK.pow(2) * size_of::<Complex<f64>>() }>::new();
     let (n, mut copy) = (a.rows(), MatMut::within(buffer.elements(), a.rows(), a.rows()));
     let copy_lower = |from: Mat<T>, mut to: MatMut<T>| {
         (0..n).for_each(|j| (j..n).for_each(|i| to.set(i, j, from.get(i, j))))
     };
     copy_lower(a.rb(), copy.rb_mut());
-    let outcome = by_columns(cx, copy.rb_mut());
+    let outcome = by_columns(cx, copy.rb_mut(), pass_nan);
     copy_lower(copy.rb(), a);
     outcome
 }
 
-fn by_columns<T: Element>(cx: Context, mut a: MatMut<T>) -> Result<(), usize> {
+fn by_columns<T: Element>(
+    cx: Context,
+    mut a: MatMut<T>,
+    pass_nan: &dyn Fn() -> bool,
+) -> Result<(), usize> {
     for j in 0..a.rows() {
         let [_, _, done, rest] = a.rb_mut().quadrants(j);
         let mut column = rest.col(0);
@@ -58,7 +77,8 @@ fn by_columns<T: Element>(cx: Context, mut a: MatMut<T>) -> Result<(), usize> {
             Region::ALL,
         );
         let square = column.get(0).re();
-        if square.is_nan() || square <= T::Real::ZERO {
+        let failed = if square.is_nan() { !pass_nan() } else { square <= T::Real::ZERO };
+        if failed {
             column.set(0, T::real(square));
             return Err(j + 1);
         }

@@ -182,7 +182,7 @@ fn calls<T: Element>() -> Vec<(&'static str, Call<T>)> {
         ("potrf, trtri and lauum", |cx, c| {
             let (n, uplo) = (c.size(260..320), c.half().0);
             let mut a = c.dominant(n);
-            assert_eq!(lapack::potrf(cx, uplo, a.rb_mut()), Ok(()));
+            assert_eq!(lapack::potrf(cx, uplo, a.rb_mut(), &|| false), Ok(()));
             assert_eq!(lapack::trtri(cx, uplo, Diag::Stored, a.rb_mut()), Ok(()));
             lapack::lauum(cx, uplo, a);
         }),

@@ -1,0 +1,202 @@
+//! One loaded object, read from its own headers. It may be half loaded or already gone, so any
+//! read may fail or give nonsense.
+
+use super::memory::{Memory, Witness};
+use core::ops::Range;
+use libc::{Elf64_Ehdr, Elf64_Phdr, Elf64_Sym};
+
+pub const DT_NEEDED: usize = 1;
+const DT_HASH: usize = 4;
+const DT_STRTAB: usize = 5;
+const DT_SYMTAB: usize = 6;
+pub const DT_SONAME: usize = 14;
+pub const DT_DEBUG: usize = 21;
+const DT_GNU_HASH: usize = 0x6fff_fef5;
+/// No table of a real object is searched further than this.
+const LONGEST: usize = 1 << 16;
+
+#[derive(Clone, Copy)]
+pub struct Elf {
+    /// What the loader added to the addresses in the file.
+    base: usize,
+    extent: (usize, usize),
+    dynamic: usize,
+    strings: usize,
+    symbols: usize,
+    gnu_hash: usize,
+    sysv_hash: usize,
+    pub thread_local_bytes: usize,
+    /// It holds while this file is mapped at this address.
+    pub witness: Witness,
+}
+
+impl Elf {
+    pub fn program(memory: &Memory) -> Option<Self> {
+        // SAFETY: it has no preconditions.
+        let [headers, count] =
+            [libc::AT_PHDR, libc::AT_PHNUM].map(|key| unsafe { libc::getauxval(key) } as usize);
+        let own = segments(memory, headers, count).find(|segment| segment.p_type == libc::PT_PHDR);
+        let base = own.map_or(0, |own| headers.wrapping_sub(own.p_vaddr as usize));
+        Self::new(memory, base, headers, count)
+    }
+
+    pub fn library(memory: &Memory, base: usize) -> Option<Self> {
+        let header =
+            memory.read::<Elf64_Ehdr>(base).filter(|h| h.e_ident.starts_with(b"\x7fELF"))?;
+        let elf = Self::new(
+            memory,
+            base,
+            base.wrapping_add(header.e_phoff as usize),
+            header.e_phnum.into(),
+        )?;
+        // Without a build ID, where the section headers start tells nearly all files apart.
+        let by_size = || memory.witness(base + core::mem::offset_of!(Elf64_Ehdr, e_shoff));
+        Some(Self {
+            witness: if elf.witness.address == 0 { by_size()? } else { elf.witness },
+            ..elf
+        })
+    }
+
+    fn new(memory: &Memory, base: usize, headers: usize, count: usize) -> Option<Self> {
+        let (mut extent, mut dynamic, mut thread_local_bytes, mut build_id) =
+            ((usize::MAX, 0), 0, 0, None);
+        for segment in segments(memory, headers, count) {
+            let start = base.wrapping_add(segment.p_vaddr as usize);
+            let end = start.checked_add(segment.p_memsz as usize)?;
+            match segment.p_type {
+                libc::PT_LOAD => extent = (extent.0.min(start), extent.1.max(end)),
+                libc::PT_DYNAMIC => dynamic = start,
+                libc::PT_TLS => {
+                    thread_local_bytes = (end - start).checked_add(segment.p_align as usize)?
+                }
+                libc::PT_NOTE => build_id = build_id.or_else(|| find_build_id(memory, start..end)),
+                _ => {}
+            }
+        }
+        let witness = build_id.unwrap_or_default();
+        let mut elf = Self {
+            base,
+            extent,
+            dynamic,
+            strings: 0,
+            symbols: 0,
+            gnu_hash: 0,
+            sysv_hash: 0,
+            thread_local_bytes,
+            witness,
+        };
+        for [tag, value] in elf.entries(memory) {
+            // The loader relocates these in place, unless they are read-only.
+            let address = if value < base { value.wrapping_add(base) } else { value };
+            match tag {
+                DT_STRTAB => elf.strings = address,
+                DT_SYMTAB => elf.symbols = address,
+                DT_GNU_HASH => elf.gnu_hash = address,
+                DT_HASH => elf.sysv_hash = address,
+                _ => {}
+            }
+        }
+        Some(elf)
+    }
+
+    pub fn extent(&self) -> Range<usize> {
+        self.extent.0..self.extent.1
+    }
+
+    /// The tags and values of the dynamic section.
+    fn entries(self, memory: &Memory) -> impl Iterator<Item = [usize; 2]> {
+        const BATCH: usize = 8;
+        let batches =
+            (0..LONGEST).map_while(move |i| memory.element::<[[usize; 2]; BATCH]>(self.dynamic, i));
+        batches.flatten().take_while(|entry| entry[0] != 0)
+    }
+
+    pub fn values(self, memory: &Memory, tag: usize) -> impl Iterator<Item = usize> {
+        self.entries(memory).filter(move |entry| entry[0] == tag).map(|entry| entry[1])
+    }
+
+    /// The addresses of the strings that entries with this tag name.
+    pub fn strings(self, memory: &Memory, tag: usize) -> impl Iterator<Item = usize> {
+        self.values(memory, tag).map(move |offset| self.strings.wrapping_add(offset))
+    }
+
+    /// Symbol `index`, if it has this name.
+    fn symbol(&self, memory: &Memory, index: usize, name: &str) -> Option<Elf64_Sym> {
+        let symbol: Elf64_Sym = memory.element(self.symbols, index)?;
+        let text = memory.text::<64>(self.strings.wrapping_add(symbol.st_name as usize))?;
+        (text.as_c_str().to_bytes() == name.as_bytes()).then_some(symbol)
+    }
+
+    fn by_gnu_hash(&self, memory: &Memory, name: &str) -> Option<Elf64_Sym> {
+        let [buckets, unhashed, filter, _] =
+            memory.read::<[u32; 4]>(self.gnu_hash)?.map(|n| n as usize);
+        let (table, hash) =
+            (self.gnu_hash.checked_add(16 + 8 * filter)?, gnu_hash(name.as_bytes()));
+        let first = memory.element::<u32>(table, (hash as usize).checked_rem(buckets)?)? as usize;
+        for index in (first..).take(LONGEST) {
+            let chained: u32 = memory.element(table, buckets + index.checked_sub(unhashed)?)?;
+            let found =
+                (chained | 1 == hash | 1).then(|| self.symbol(memory, index, name)).flatten();
+            if found.is_some() || chained & 1 == 1 || first == 0 {
+                return found;
+            }
+        }
+        None
+    }
+
+    fn by_sysv_hash(&self, memory: &Memory, name: &str) -> Option<Elf64_Sym> {
+        let hash = name.bytes().fold(0u32, |hash, c| {
+            let hash = (hash << 4).wrapping_add(c.into());
+            (hash ^ (hash >> 24 & 0xf0)) & 0x0fff_ffff
+        });
+        let word = |index: usize| Some(memory.element::<u32>(self.sysv_hash, index)? as usize);
+        let buckets = word(0)?;
+        let chain = core::iter::successors(word(2 + (hash as usize).checked_rem(buckets)?), |&i| {
+            word(2 + buckets + i)
+        });
+        chain.take(LONGEST).take_while(|&i| i != 0).find_map(|i| self.symbol(memory, i, name))
+    }
+
+    fn hashed(&self, memory: &Memory, name: &str) -> Option<Elf64_Sym> {
+        if self.gnu_hash != 0 {
+            self.by_gnu_hash(memory, name)
+        } else {
+            self.by_sysv_hash(memory, name)
+        }
+    }
+
+    /// The address of this object's own definition of `name`.
+    pub fn definition(&self, memory: &Memory, name: &str) -> Option<usize> {
+        let symbol = self.hashed(memory, name).filter(|symbol| symbol.st_shndx != 0)?;
+        Some(self.base.wrapping_add(symbol.st_value as usize))
+    }
+
+    /// Whether this object imports or defines `name`.
+    pub fn mentions(&self, memory: &Memory, name: &str) -> bool {
+        // GNU's table leaves out the imports, which come first.
+        let unhashed = memory.element::<u32>(self.gnu_hash, 1).unwrap_or(0) as usize;
+        self.hashed(memory, name).is_some()
+            || (1..unhashed.min(LONGEST)).any(|index| self.symbol(memory, index, name).is_some())
+    }
+}
+
+pub fn gnu_hash(name: &[u8]) -> u32 {
+    name.iter().fold(5381, |hash, &c| hash.wrapping_mul(33).wrapping_add(c.into()))
+}
+
+fn segments(memory: &Memory, headers: usize, count: usize) -> impl Iterator<Item = Elf64_Phdr> {
+    (0..count).map_while(move |i| memory.element(headers, i))
+}
+
+fn find_build_id(memory: &Memory, Range { mut start, end }: Range<usize>) -> Option<Witness> {
+    const NT_GNU_BUILD_ID: u32 = 3;
+    while start < end {
+        let [name_bytes, content_bytes, kind, name] = memory.read::<[u32; 4]>(start)?;
+        let content = start + 12 + (name_bytes as usize).next_multiple_of(4);
+        if kind == NT_GNU_BUILD_ID && name.to_ne_bytes() == *b"GNU\0" {
+            return memory.witness(content);
+        }
+        start = content + (content_bytes as usize).next_multiple_of(4);
+    }
+    None
+}
