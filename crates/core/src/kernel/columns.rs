@@ -71,10 +71,8 @@ impl<T: Scalar, const AXPY: bool, const DOT: bool> Pass<T, AXPY, DOT> {
             }};
         }
         // Short columns give the hardware no time to start prefetching, so the next are asked for.
-        let (ahead, line) = (
-            columns[N - 1].addr().wrapping_sub(columns[0].addr()) / 3 * 4,
-            CACHE_LINE / size_of::<T>(),
-        );
+        let pitch = columns[N - 1].addr().wrapping_sub(columns[0].addr()) / (GROUP - 1);
+        let (ahead, line) = (GROUP * pitch, CACHE_LINE / size_of::<T>());
         while N > 1 && i + line <= rows.end && !(AXPY && DOT && T::COMPLEX) {
             for j in 0..N {
                 prefetch(columns[j].add(i).wrapping_byte_add(ahead));
