@@ -104,8 +104,17 @@ impl Case<'_> {
         self.named_option(letters, |spec| spec.trans)
     }
 
+    /// `letters`, and for keelblas also OpenBLAS's `R`, which conjugates without transposing.
+    pub fn trans_or_r(&mut self, letters: &str) -> char {
+        if self.draws_r() { 'R' } else { self.trans(letters) }
+    }
+
+    fn draws_r(&mut self) -> bool {
+        self.executor.is_keelblas_harness() && self.one_in(5)
+    }
+
     pub fn trans_b(&mut self) -> char {
-        self.named_option("NNTC", |spec| spec.trans_b)
+        if self.draws_r() { 'R' } else { self.named_option("NNTC", |spec| spec.trans_b) }
     }
 
     /// The increment of the vector `"x"` or `"y"`.
@@ -279,6 +288,13 @@ impl<'a> Case<'a> {
         let mut call = self.call();
         call.checks_arguments();
         call.layout();
+        call
+    }
+
+    /// The same for LAPACK, where even an empty matrix needs a positive leading dimension.
+    pub fn lapack_call(&mut self) -> Call<'a> {
+        let mut call = self.checked_call();
+        call.takes_zero_ld = false;
         call
     }
 }

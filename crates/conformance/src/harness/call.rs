@@ -19,6 +19,13 @@ pub enum Executor<'a> {
     Scenario(&'a Spec, &'a OnceCell<Prepared>),
 }
 
+impl Executor<'_> {
+    /// Whether calls may go beyond Netlib's rules, as far as keelblas promises to.
+    pub fn is_keelblas_harness(self) -> bool {
+        matches!(self, Self::Harness(library) if library.is_keelblas())
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Api {
     Fortran,
@@ -126,6 +133,8 @@ pub struct Call<'a> {
     pub twins: &'static [(&'static str, &'static str)],
     /// Whether a standard fixes the name and number under which an argument is rejected.
     pub numbered: bool,
+    /// Whether an empty matrix in full storage may have a leading dimension of zero.
+    pub takes_zero_ld: bool,
 }
 
 impl<'a> Call<'a> {
@@ -149,6 +158,7 @@ impl<'a> Call<'a> {
             may_raise: kind.complex && data == Data::NonFinite,
             twins: &[],
             numbered: true,
+            takes_zero_ld: executor.is_keelblas_harness(),
         }
     }
 
@@ -205,12 +215,8 @@ impl<'a> Call<'a> {
         self.push(name, Value::Integer(value as i64), Vec::new())
     }
 
-    fn at_least(&mut self, name: &str, value: usize, least: usize) -> &mut Self {
-        self.push(name, Value::Integer(value as i64), vec![Value::Integer(least as i64 - 1)])
-    }
-
     pub fn size(&mut self, name: &str, value: usize) -> &mut Self {
-        self.at_least(name, value, 0)
+        self.push(name, Value::Integer(value as i64), vec![Value::Integer(-1)])
     }
 
     pub fn real(&mut self, name: &str, value: f64) -> &mut Self {
@@ -224,6 +230,10 @@ impl<'a> Call<'a> {
         }
     }
 
+    fn zero_ld_is_legal(&self, shape: Shape, storage: Storage) -> bool {
+        self.takes_zero_ld && storage == Storage::Full && (shape.rows == 0 || shape.cols == 0)
+    }
+
     /// Lays out a matrix with a random leading dimension, unless a scenario has chosen one.
     pub fn view(&mut self, shape: Shape, storage: Storage) -> View {
         let least = storage.least_ld(shape, self.row_major).unwrap_or(0);
@@ -232,6 +242,7 @@ impl<'a> Call<'a> {
             (_, 0) => least + self.rng.usize(1..10),
             (_, 1) => least + 1,
             (_, 2) => least.next_multiple_of(16),
+            (_, 3 | 4) if self.zero_ld_is_legal(shape, storage) => 0,
             _ => least,
         };
         let row_major =
@@ -280,7 +291,15 @@ impl<'a> Call<'a> {
                 Value::Integer(inc as i64),
                 vec![Value::Integer(0)],
             ),
-            (_, Some(least)) => self.at_least(&format!("ld{name}"), view.ld, least),
+            (_, Some(least)) => {
+                let zero_is_legal = self.zero_ld_is_legal(view.shape, view.storage);
+                // The nearest miss comes last, since that is the one that a scenario takes.
+                let mut illegal = vec![-1, 0, least as i64 - 1];
+                illegal.dedup();
+                illegal.retain(|&ld| ld != 0 || !zero_is_legal);
+                let illegal = illegal.into_iter().map(Value::Integer).collect();
+                self.push(&format!("ld{name}"), Value::Integer(view.ld as i64), illegal)
+            }
             _ => self,
         }
     }
@@ -306,9 +325,7 @@ impl<'a> Call<'a> {
             return self.input(name, a, storage);
         }
         let Handle { array, .. } = self.operand(name, &a.poisoned(), storage, false);
-        if self.rng.bool()
-            && matches!(self.executor, Executor::Harness(library) if library.is_keelblas())
-        {
+        if self.rng.bool() && self.executor.is_keelblas_harness() {
             self.arrays[array].size = 0;
             self.arrays[array].contents.clear();
         }

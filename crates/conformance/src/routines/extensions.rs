@@ -83,7 +83,11 @@ impl Group {
     /// The offsets in A, B and C of the product that starts at column `j` of this one.
     fn offsets(&self, j: usize) -> [usize; 3] {
         let [_, b, c] = self.views;
-        [0, if self.gemm.transb == 'N' { b.index(0, j) } else { b.index(j, 0) }, c.index(0, j)]
+        [
+            0,
+            if matches!(self.gemm.transb, 'N' | 'R') { b.index(0, j) } else { b.index(j, 0) },
+            c.index(0, j),
+        ]
     }
 
     /// Stores one product's operands at these offsets of these arrays.

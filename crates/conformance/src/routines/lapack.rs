@@ -53,7 +53,7 @@ impl Lu {
     /// Checks op(P L U) X = B.
     fn check_solution(&self, case: &Case, trans: char, x: &Matrix, b: &Matrix) -> Verdict {
         let (x, b, inner, outer) = match trans {
-            'N' => (x.clone(), self.exchanged(b), self.u.clone(), self.l.clone()),
+            'N' | 'R' => (x.clone(), self.exchanged(b), self.u.op(trans), self.l.op(trans)),
             _ => (self.exchanged(x), b.clone(), self.l.op(trans), self.u.op(trans)),
         };
         let halfway = product(&inner, &x);
@@ -153,7 +153,7 @@ pub fn getrf(case: &mut Case) -> Verdict {
         case.data = Data::Random;
     }
     let (a, singular) = lu_input(case, m, n);
-    let mut call = case.checked_call();
+    let mut call = case.lapack_call();
     let out = call.size("m", m).size("n", n).output("a", &a, Full);
     let (ipiv, info) = (call.integer_output("ipiv", m.min(n)), call.info());
     let outcome = call.run()?;
@@ -169,7 +169,7 @@ pub fn gesv(case: &mut Case) -> Verdict {
         case.data = Data::Random;
     }
     let ((a, singular), b) = (lu_input(case, n, n), case.finite_matrix(Shape::full(n, nrhs)));
-    let mut call = case.checked_call();
+    let mut call = case.lapack_call();
     let factors = call.size("n", n).size("nrhs", nrhs).output("a", &a, Full);
     let ipiv = call.integer_output("ipiv", n);
     let (out, info) = (call.operand("b", &b, Full, singular.is_none()), call.info());
@@ -193,14 +193,14 @@ pub fn gesv(case: &mut Case) -> Verdict {
 pub fn getrs(case: &mut Case) -> Verdict {
     let [n, nrhs, _] = case.sizes;
     case.data = Data::Random;
-    let (square, trans) = (Shape::full(n, n), case.trans("NNTC"));
+    let (square, trans) = (Shape::full(n, n), case.trans_or_r("NNTC"));
     let (l, u) =
         (case.triangular(square, 'L', 'U').stored, case.triangular(square, 'U', 'N').stored);
     let packed = Matrix::new(square, l.complex, |i, j| l.get(i, j) + u.get(i, j));
     let ipiv: Vec<_> = (1..=n).map(|i| case.rng.usize(i..=n)).collect();
     let b = case.matrix(Shape::full(n, nrhs));
 
-    let mut call = case.checked_call();
+    let mut call = case.lapack_call();
     call.option("trans", trans).size("n", n).size("nrhs", nrhs).input("a", &packed, Full);
     let (out, info) = (call.integers("ipiv", &ipiv).output("b", &b, Full), call.info());
     let outcome = call.run()?;
@@ -227,7 +227,7 @@ pub fn potrf(case: &mut Case) -> Verdict {
     let mut stored = a.clone();
     stored.map_diagonal(|x| Number::new(x.re, POISON));
 
-    let mut call = case.checked_call();
+    let mut call = case.lapack_call();
     let (out, info) =
         (call.option("uplo", uplo).size("n", n).output("a", &stored, Full), call.info());
     let outcome = call.run()?;
@@ -249,7 +249,7 @@ pub fn lauum(case: &mut Case) -> Verdict {
     let mut a = case.triangular(Shape::full(n, n), uplo, 'N').meant;
     // LAPACK takes the diagonal of a Cholesky factor to be real in some places and not in others.
     a.map_diagonal(|x| x.re.into());
-    let mut call = case.checked_call();
+    let mut call = case.lapack_call();
     let (out, info) = (call.option("uplo", uplo).size("n", n).output("a", &a, Full), call.info());
     let outcome = call.run()?;
     check_info(&outcome, info, None)?;
@@ -271,7 +271,7 @@ fn triangular_input(case: &mut Case, uplo: char, diag: char) -> (Matrix, Matrix,
 pub fn trtri(case: &mut Case) -> Verdict {
     let (n, uplo, diag) = (case.sizes_named(b"n__")[0], case.uplo(), case.diag());
     let (stored, a, singular) = triangular_input(case, uplo, diag);
-    let mut call = case.checked_call();
+    let mut call = case.lapack_call();
     call.option("uplo", uplo).option("diag", diag).size("n", n);
     let (out, info) = (call.operand("a", &stored, Full, singular.is_none()), call.info());
     let outcome = call.run()?;
@@ -291,10 +291,10 @@ pub fn trtri(case: &mut Case) -> Verdict {
 
 pub fn trtrs(case: &mut Case) -> Verdict {
     let [n, nrhs, _] = case.sizes;
-    let (uplo, trans, diag) = (case.uplo(), case.trans("NNTC"), case.diag());
+    let (uplo, trans, diag) = (case.uplo(), case.trans_or_r("NNTC"), case.diag());
     let (stored, a, singular) = triangular_input(case, uplo, diag);
     let b = case.matrix(Shape::full(n, nrhs));
-    let mut call = case.checked_call();
+    let mut call = case.lapack_call();
     call.option("uplo", uplo).option("trans", trans).option("diag", diag);
     call.size("n", n).size("nrhs", nrhs).input("a", &stored, Full);
     let (out, info) = (call.operand("b", &b, Full, singular.is_none()), call.info());

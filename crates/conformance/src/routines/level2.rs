@@ -105,7 +105,7 @@ fn finish_product(
 
 pub fn gemv(case: &mut Case, storage: Storage) -> Verdict {
     let [m, mut n, _] = case.sizes;
-    let trans = case.trans("NNTC");
+    let trans = case.trans_or_r("NNTC");
     let mut call = case.checked_call();
     call.twins = &[("m", "n"), ("kl", "ku")];
     let [_, mut kl, ku] = case.sizes_named(b"mlu");
@@ -134,7 +134,7 @@ pub fn symv(case: &mut Case, storage: Storage) -> Verdict {
 
 pub fn triangular(case: &mut Case, storage: Storage, action: Action) -> Verdict {
     action.prepare(case);
-    let (uplo, trans, diag) = (case.uplo(), case.trans("NNTC"), case.diag());
+    let (uplo, trans, diag) = (case.uplo(), case.trans_or_r("NNTC"), case.diag());
     let mut call = case.checked_call();
     call.option("uplo", uplo).option("trans", trans).option("diag", diag);
     let shape = square(case, &mut call, storage);

@@ -23,7 +23,7 @@ pub struct Gemm {
 
 impl Gemm {
     pub fn new(case: &mut Case, shape: Shape, k: usize) -> Self {
-        let (transa, transb) = (case.trans("NNTC"), case.trans_b());
+        let (transa, transb) = (case.trans_or_r("NNTC"), case.trans_b());
         Self { transa, transb, alpha: case.alpha(), beta: case.beta(), k, shape }
     }
 
@@ -101,11 +101,12 @@ pub fn rank_k(case: &mut Case, symmetry: Symmetry, terms: usize) -> Verdict {
     let [n, k, _] = case.sizes_named(b"nk_");
     let hermitian = symmetry == Symmetry::Hermitian;
     let (accepted, rejected) = match (hermitian, case.kind.complex) {
-        (true, _) => ("NC", "T"),
-        (false, true) => ("NT", "C"),
+        (true, _) => ("NC", "TR"),
+        (false, true) => ("NT", "CR"),
         (false, false) => ("NNTC", ""),
     };
-    let (uplo, trans) = (case.uplo(), case.trans(accepted));
+    let uplo = case.uplo();
+    let trans = if case.kind.complex { case.trans(accepted) } else { case.trans_or_r(accepted) };
     let real_alpha = hermitian && terms == 1;
     let (alpha, mut beta) =
         (if real_alpha { case.real_alpha() } else { case.alpha() }, case.beta());
@@ -143,7 +144,7 @@ pub fn rank_k(case: &mut Case, symmetry: Symmetry, terms: usize) -> Verdict {
 pub fn triangular(case: &mut Case, action: Action) -> Verdict {
     action.prepare(case);
     let (side, square, shape) = sides(case);
-    let (uplo, trans, diag) = (case.uplo(), case.trans("NNTC"), case.diag());
+    let (uplo, trans, diag) = (case.uplo(), case.trans_or_r("NNTC"), case.diag());
     let (alpha, a, b) = (case.alpha(), case.triangular(square, uplo, diag), case.matrix(shape));
 
     let mut call = case.checked_call();
