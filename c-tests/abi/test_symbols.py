@@ -8,14 +8,26 @@ from conftest import TOP
 HANDLERS = {"xerbla_", "xerbla_array_", "cblas_xerbla"}
 ONE_SPELLING = HANDLERS | {"lsame_", "RowMajorStrg"}
 CONTROLS = {
+    "goto_set_num_threads",
     "keelblas_get_num_threads",
     "keelblas_kernel_name",
     "keelblas_kernel_reason",
     "keelblas_num_threads_reason",
     "keelblas_set_num_threads",
     "keelblas_version",
+    "openblas_get_config",
+    "openblas_get_corename",
+    "openblas_get_num_procs",
+    "openblas_get_num_procs_",
     "openblas_get_num_threads",
+    "openblas_get_num_threads64_",
+    "openblas_get_num_threads_",
+    "openblas_get_parallel",
+    "openblas_get_parallel_",
     "openblas_set_num_threads",
+    "openblas_set_num_threads64_",
+    "openblas_set_num_threads_",
+    "openblas_set_num_threads_local",
 }
 
 

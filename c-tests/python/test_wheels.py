@@ -38,6 +38,16 @@ def test_lstsq_of_nan_fails_as_it_does_without_us(library, stack):
 
 
 @pytest.mark.parametrize("stack", NUMPYS)
+def test_cholesky_of_nan_ends_as_it_does_without_us(library, stack):
+    command = python(stack), HERE / "nan_cholesky.py"
+    plain = library.run(*command)
+    ours = library.run(*command, preload=True, KEELBLAS_VERBOSE="2")
+    assert {f"{letter}potrf" for letter in "dz"} <= routines_called(ours.stderr)
+    assert "LinAlgError" in plain.stdout
+    assert ours.stdout.splitlines() == plain.stdout.splitlines()
+
+
+@pytest.mark.parametrize("stack", NUMPYS)
 def test_threadpoolctl_limit_arrives_and_lifts(library, two_cpus, stack):
     library.run(python(stack), HERE / "limits.py", "threadpoolctl", preload=True)
 

@@ -1,0 +1,34 @@
+"""KEELBLAS_STATS_FILE, in which the library counts its calls."""
+
+import struct
+
+import pytest
+
+SLOT = struct.Struct("=Q24sQQ")  # key, name, calls, nanoseconds
+SLOTS = 512
+
+
+@pytest.fixture
+def file(tmp_path):
+    path = tmp_path / "call counts"
+    path.write_bytes(bytes(SLOTS * SLOT.size))
+    return path
+
+
+def calls(file):
+    slots = SLOT.iter_unpack(file.read_bytes())
+    return {name.rstrip(b"\0").decode(): count for key, name, count, _ in slots if key}
+
+
+@pytest.mark.parametrize("typed", ["{}", '"{}"', "'{}'", " {} ", '"{}"\r'])
+def test_quotes_and_blanks_around_the_path_are_dropped(library, file, typed):
+    result = library.run(library.build("report.c"), KEELBLAS_STATS_FILE=typed.format(file))
+    assert (calls(file), result.stderr) == ({"dgemm": 2, "ddot": 1}, "")
+
+
+def test_truncation_costs_one_line_and_only_the_counts(library, file):
+    program = library.build("truncated_statistics.c")
+    result = library.run(program, file, KEELBLAS_STATS_FILE=str(file))
+    [line] = result.stderr.splitlines()
+    assert "KEELBLAS_STATS_FILE" in line
+    assert calls(file) == {"ddot": 5}
