@@ -1,19 +1,28 @@
 # shellcheck shell=bash
 # Shared by the steps in .ci/steps, which run from the top of the tree.
 
+apt_get() {
+    local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600)
+    ((EUID == 0)) || apt=(sudo "${apt[@]}")
+    "${apt[@]}" "$@"
+}
+
+apt_refresh() {
+    apt_get update || echo "some package lists could not be refreshed" >&2
+}
+
 # Installs those of the given Debian packages that are missing.
 apt_install() {
-    local package missing=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600)
+    local package missing=()
     for package; do
         [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
     done
     ((${#missing[@]})) || return 0
-    ((EUID == 0)) || apt=(sudo "${apt[@]}")
     echo "installing ${missing[*]}"
     # The package lists are refreshed only if they turn out to be absent or stale.
-    "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null 2>&1 && return
-    "${apt[@]}" update || echo "some package lists could not be refreshed" >&2
-    "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null
+    apt_get install -y --no-install-recommends "${missing[@]}" >/dev/null 2>&1 && return
+    apt_refresh
+    apt_get install -y --no-install-recommends "${missing[@]}" >/dev/null
 }
 
 # What `make cross` and anything run under qemu need.

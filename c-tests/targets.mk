@@ -54,6 +54,7 @@ PYTEST = "$$(c-tests/python/interpreter pytest)" -m pytest
 C_TESTS := test-abi test-stress test-stress-more test-stress-ten test-netlib test-netlib-big \
            test-netlib-lapack test-lapack test-valgrind test-loom test-disassembly test-processors \
            test-wheels test-wheels-suite test-wheels-extra test-torch test-embeddings \
+           test-seam test-seam-light \
            test-arm-abi test-arm-stress test-arm-stress-more test-arm-stress-quick \
            test-arm-netlib test-arm-processors \
            test-arm-disassembly test-jetson test-jetson-all
@@ -99,6 +100,11 @@ test-disassembly: $(NATIVE)
 
 test-processors: $(STRESS) $(NATIVE)
 	$(PYTEST) c-tests/processors --library=$(LIB)
+
+# The light one leaves out the case whose torch is a download of several gigabytes.
+test-seam-light: WITHOUT := torch
+test-seam test-seam-light: $(NATIVE)
+	SEAM_WITHOUT='$(WITHOUT)' c-tests/seam/run $(LIB) $(CASES)
 
 # Python's wheels
 

@@ -43,7 +43,7 @@ def test_cholesky_of_nan_ends_as_it_does_without_us(library, stack):
     plain = library.run(*command)
     ours = library.run(*command, preload=True, KEELBLAS_VERBOSE="2")
     assert {f"{letter}potrf" for letter in "dz"} <= routines_called(ours.stderr)
-    assert "LinAlgError" in plain.stdout
+    assert "LinAlgError" in plain.stdout and "NaN on the diagonal" in plain.stdout
     assert ours.stdout.splitlines() == plain.stdout.splitlines()
 
 
