@@ -32,6 +32,7 @@ pub struct Report {
     pub process_and_thread: Option<(u64, u64)>,
     pub address: Option<u64>,
     pub sender: Option<u64>,
+    pub system_call: Option<i32>,
     pub stack: Option<u64>,
     pub instruction: Vec<u8>,
     pub program: Option<PathBuf>,
@@ -49,6 +50,15 @@ impl Report {
         ensure!(!bytes.is_empty(), "the file is empty");
         ensure!(!bytes.starts_with(b"\x7fELF"), "an ELF file or core dump, not a crash report");
         Self::parse(&String::from_utf8_lossy(&bytes))
+    }
+
+    /// Whether the program counter had already moved past the instruction that raised the signal.
+    pub fn is_past_instruction(&self) -> bool {
+        match self.signal {
+            (libc::SIGSYS, 1..) => true,
+            (libc::SIGTRAP, 1..) => self.cpu.arch == Arch::X86_64,
+            _ => false,
+        }
     }
 
     fn parse(text: &str) -> Result<Self> {
@@ -77,6 +87,7 @@ impl Report {
             process_and_thread: None,
             address: None,
             sender: None,
+            system_call: None,
             stack: None,
             instruction: Vec::new(),
             program: None,
@@ -105,6 +116,7 @@ impl Report {
             }
             ["address", address] => self.address = Some(number(address)?),
             ["sender", sender] => self.sender = Some(number(sender)?),
+            ["syscall", call] => self.system_call = Some(call.parse().ok()?),
             ["stack", stack] => self.stack = Some(number(stack)?),
             ["instruction", bytes] => self.instruction = hex(bytes)?,
             ["program", path] => self.program = Some(unescape(path)?),
@@ -126,8 +138,8 @@ impl Report {
 
 /// `None` for a line of a known kind that makes no sense; a kind added later is skipped.
 pub fn read_cpu_line(cpu: &mut Cpu, line: &str) -> Option<()> {
-    const KNOWN: &str = "cpuid xcr0 hwcap midr signal process address sender stack instruction \
-                         program keelblas frame map end";
+    const KNOWN: &str = "cpuid xcr0 hwcap midr signal process address sender syscall stack \
+                         instruction program keelblas frame map end";
     let mut words = line.split_whitespace();
     let kind = words.next()?;
     match (kind, words.map(number).collect::<Option<Vec<_>>>().as_deref()) {

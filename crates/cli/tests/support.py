@@ -21,10 +21,14 @@ RECORDER = "libkeelblas_crash.so"
 SAMPLES = {arch: TESTS / f"samples/{arch}.txt" for arch in ("x86_64", "aarch64")}
 
 
+def lacking(reason):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
 def require(*tools):
     for tool in tools:
         if not shutil.which(tool):
-            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{tool} is not installed")
+            lacking(f"{tool} is not installed")
 
 
 def run(*words, env=None, timeout=120, **options):

@@ -100,8 +100,15 @@ def test_the_report_is_small_and_private(native, reports):
     assert "secret" not in text and b"secret".hex() not in text
 
 
-def test_the_default_directory_is_the_temporary_one(native, reports):
-    native.call("null_store", env={"KEELBLAS_CRASH_DIR": "", "TMPDIR": reports.directory})
+@pytest.mark.parametrize("form", [" {} ", '"{}"', "'{}'\r"])
+def test_the_directory_loses_blanks_and_quotes(native, reports, form):
+    native.call("null_store", env={"KEELBLAS_CRASH_DIR": form.format(reports.directory)})
+    assert reports.only().name.startswith("keelblas-crash-")
+
+
+@pytest.mark.parametrize("blank", ["", " ", '""'])
+def test_the_default_directory_is_the_temporary_one(native, reports, blank):
+    native.call("null_store", env={"KEELBLAS_CRASH_DIR": blank, "TMPDIR": reports.directory})
     assert reports.only().name.startswith("keelblas-crash-")
 
 

@@ -109,19 +109,21 @@ def test_a_signal_from_outside_is_no_fault():
         assert process.returncode == -signal.SIGSEGV
 
 
-def test_stats_count_over_all_processes(native, tmp_path):
-    words = native.host, "plain", NATIVE.library("blas.c", tmp_path / "libbundle.so"), "scale"
-    done = keelblas("run", "--stats", "sh", "-c", '"$@"; "$@"', "sh", *words)
-    assert done.stdout == "168\n168\n"
-    assert re.search(r"^dscal +6 +[\d.]+ +[\d.]+$", done.stderr, re.M)
+@pytest.mark.parametrize("form", [" {} ", '"{}"', "'{}'\r", '\t" {}"\n'])
+def test_the_crash_directory_loses_blanks_and_quotes(native, tmp_path, form):
+    words = native.host, "plain", native.library, "null_store"
+    env = {"KEELBLAS_CRASH_DIR": form.format("my reports")}
+    done = keelblas("run", *words, env=env, cwd=tmp_path)
+    (report,) = tmp_path.glob("*/*")
+    assert report.parent.name == "my reports" and f"recorded in {report}" in done.stderr
 
 
-def test_stats_say_when_nothing_was_caught(tmp_path):
-    assert (
-        "no BLAS call was caught"
-        in keelblas("run", "--stats", "true", env={"TMPDIR": tmp_path}).stderr
-    )
-    assert list(tmp_path.iterdir()) == []
+def test_a_blank_crash_directory_means_the_temporary_one_as_it_is_named(native, tmp_path):
+    (temporary := tmp_path / "users' ").mkdir()
+    env = {"KEELBLAS_CRASH_DIR": ' "" ', "TMPDIR": temporary}
+    done = keelblas("run", native.host, "plain", native.library, "null_store", env=env)
+    (report,) = temporary.iterdir()
+    assert f"recorded in {report}" in done.stderr
 
 
 @pytest.mark.parametrize("flag", ["-static", "-static-pie"])

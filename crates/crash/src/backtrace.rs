@@ -57,6 +57,12 @@ pub fn unwind(fault: &Fault, context: &mut ucontext_t) {
         push(caller);
         awaited = caller;
     }
+    // The program counter is past an `int3`, and so outside the function that ends with one.
+    #[cfg(target_arch = "x86_64")]
+    if (fault.signal, fault.code) == (libc::SIGTRAP, libc::SI_KERNEL) {
+        context.uc_mcontext.gregs[libc::REG_RIP as usize] -= 1;
+        awaited -= 1;
+    }
     // The unwinder reads the context from the signal frame, which the compiler cannot know.
     let context = std::hint::black_box(context);
     // SAFETY: `visit` reads the state as the `usize` that it is.

@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use libc::{SIG_BLOCK, SIG_UNBLOCK, ucontext_t};
 
 use crate::fault::{Fault, Slot};
+use crate::sys::thread_id;
 use crate::{backtrace, report, signals};
 
 /// The process and thread that are writing the report. A forked child starts afresh.
@@ -19,7 +20,7 @@ const PATIENCE_SECONDS: u32 = 3;
 
 pub fn die(fault: Fault, context: &mut ucontext_t) {
     let process = u64::from(std::process::id());
-    let me = process << 32 | fault.thread as u64;
+    let me = process << 32 | thread_id() as u64;
     match WRITER.fetch_update(SeqCst, SeqCst, |writer| (writer >> 32 != process).then_some(me)) {
         Ok(_) => record(fault, context),
         // The recorder faulted on a smashed stack, or overstayed: save what it has.
@@ -27,6 +28,7 @@ pub fn die(fault: Fault, context: &mut ucontext_t) {
             let first = FIRST.get();
             write_once(first);
             signals::stand_down(first.signal);
+            mask(SIG_UNBLOCK, [first.signal]);
             // SAFETY: no pointers.
             unsafe { libc::raise(first.signal) };
         }
@@ -60,11 +62,13 @@ fn record(fault: Fault, context: &mut ucontext_t) {
     UNWINDING.store(true, SeqCst);
     // No handler of the host may run on this thread now, nor see the recorder's own faults.
     mask(SIG_BLOCK, 1..=libc::SIGRTMAX());
-    for signal in [libc::SIGSEGV, libc::SIGBUS, libc::SIGABRT, fault.signal] {
+    // SIGSYS stays blocked: see `signals::default_action`.
+    let alarm = if fault.signal == libc::SIGSYS { libc::SIGABRT } else { fault.signal };
+    for signal in [libc::SIGSEGV, libc::SIGBUS, libc::SIGABRT, alarm] {
         signals::stand_in(signal);
         mask(SIG_UNBLOCK, [signal]);
     }
-    start_watchdog(&fault);
+    start_watchdog(alarm);
     backtrace::unwind(&fault, context);
     write_once(fault);
 }
@@ -81,14 +85,16 @@ fn write_once(fault: Fault) {
 fn recurs(fault: &Fault) -> bool {
     const SEGV_MTEAERR: c_int = 8;
     match (fault.signal, fault.code) {
+        // These mostly come after their instruction, so the program would carry on.
+        (libc::SIGTRAP | libc::SIGSYS, _) => false,
         (libc::SIGBUS, libc::BUS_MCEERR_AO) | (libc::SIGSEGV, SEGV_MTEAERR) => false,
         (_, code) => code > 0 && code != libc::SI_KERNEL,
     }
 }
 
-/// Sends this thread its signal again at intervals. Before glibc 2.35 the unwinder takes the
+/// Sends this thread `signal` at intervals. Before glibc 2.35 the unwinder takes the
 /// loader's lock, which a stuck thread may hold; and the report's file system may hang.
-fn start_watchdog(fault: &Fault) {
+fn start_watchdog(signal: c_int) {
     let period = libc::timespec { tv_sec: PATIENCE_SECONDS.into(), tv_nsec: 0 };
     let times = libc::itimerspec { it_interval: period, it_value: period };
     let mut timer: c_int = 0;
@@ -97,8 +103,8 @@ fn start_watchdog(fault: &Fault) {
     unsafe {
         let mut event: libc::sigevent = zeroed();
         event.sigev_notify = libc::SIGEV_THREAD_ID;
-        event.sigev_signo = fault.signal;
-        event.sigev_notify_thread_id = fault.thread;
+        event.sigev_signo = signal;
+        event.sigev_notify_thread_id = thread_id();
         if libc::syscall(libc::SYS_timer_create, libc::CLOCK_MONOTONIC, &event, &mut timer) == 0 {
             libc::syscall(libc::SYS_timer_settime, timer, 0, &times, null_mut::<u8>());
         }

@@ -5,11 +5,10 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use libc::{siginfo_t, ucontext_t};
 
-use crate::sys::thread_id;
-
 #[derive(Clone, Copy)]
 pub struct Fault {
-    pub thread: c_int,
+    /// `pthread_self`, which takes no system call: a host that handles SIGSYS may forbid `gettid`.
+    thread: usize,
     pub signal: c_int,
     /// `si_code`: positive when the kernel raised the signal, otherwise a process sent it.
     pub code: c_int,
@@ -17,30 +16,36 @@ pub struct Fault {
     pub detail: usize,
     pub pc: usize,
     pub sp: usize,
+    /// The number of the system call that raised SIGSYS.
+    pub system_call: Option<c_int>,
 }
 
 /// A fault that a handler can store without a lock.
-pub struct Slot([AtomicUsize; 6]);
+pub struct Slot([AtomicUsize; 7]);
 
 impl Slot {
     pub const fn new() -> Self {
-        Self([const { AtomicUsize::new(0) }; 6])
+        Self([const { AtomicUsize::new(0) }; 7])
     }
 
-    pub fn set(&self, Fault { thread, signal, code, detail, pc, sp }: Fault) {
-        let words = [thread as usize, signal as usize, code as usize, detail, pc, sp];
+    pub fn set(&self, Fault { thread, signal, code, detail, pc, sp, system_call }: Fault) {
+        let call = system_call.map_or(usize::MAX, |number| number as u32 as usize);
+        let words = [thread, signal as usize, code as usize, detail, pc, sp, call];
         self.0.iter().zip(words).for_each(|(slot, word)| slot.store(word, Relaxed));
     }
 
     pub fn get(&self) -> Fault {
-        let [thread, signal, code, detail, pc, sp] = self.0.each_ref().map(|w| w.load(Relaxed));
-        Fault { thread: thread as _, signal: signal as _, code: code as _, detail, pc, sp }
+        let [thread, signal, code, detail, pc, sp, call] =
+            self.0.each_ref().map(|w| w.load(Relaxed));
+        let system_call = (call != usize::MAX).then_some(call as c_int);
+        Fault { thread, signal: signal as _, code: code as _, detail, pc, sp, system_call }
     }
 }
 
-fn last_handled(thread: c_int) -> &'static Slot {
-    static SLOTS: [Slot; 64] = [const { Slot::new() }; 64];
-    &SLOTS[thread as usize % SLOTS.len()]
+fn last_handled(thread: usize) -> &'static Slot {
+    static SLOTS: [Slot; 67] = [const { Slot::new() }; 67];
+    // The length is prime, since threads' addresses lie a multiple of the page size apart.
+    &SLOTS[thread % SLOTS.len()]
 }
 
 impl Fault {
@@ -53,7 +58,12 @@ impl Fault {
         let [pc, sp] = [libc::REG_RIP, libc::REG_RSP].map(|r| registers.gregs[r as usize] as usize);
         #[cfg(target_arch = "aarch64")]
         let [pc, sp] = [registers.pc as usize, registers.sp as usize];
-        Self { thread: thread_id(), signal, code, detail, pc, sp }
+        // SAFETY: for such a signal the kernel puts `si_syscall` after the address, at byte 24.
+        let system_call = (signal == libc::SIGSYS && code > 0 && code != libc::SI_KERNEL)
+            .then(|| unsafe { (&raw const *info).cast::<c_int>().byte_add(24).read() });
+        // SAFETY: it has no preconditions.
+        let thread = unsafe { libc::pthread_self() } as usize;
+        Self { thread, signal, code, detail, pc, sp, system_call }
     }
 
     /// Whether the thread jumped to an address that holds no code.

@@ -11,8 +11,11 @@ mod fatal;
 mod fault;
 mod maps;
 mod report;
+mod sanitizers;
+mod settings;
 mod signals;
 mod stacks;
+mod stats;
 mod sys;
 
 #[used]
@@ -20,6 +23,7 @@ mod sys;
 static ON_LOAD: extern "C" fn() = {
     extern "C" fn start() {
         report::read_settings();
+        stats::fall_back();
         stacks::start();
         signals::start();
     }

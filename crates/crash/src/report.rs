@@ -7,8 +7,8 @@ use std::path::{PathBuf, absolute};
 use std::sync::OnceLock;
 
 use crate::fault::Fault;
-use crate::sys::{Text, open, peek};
-use crate::{cpuid, maps};
+use crate::sys::{Text, is_defined, open, peek, thread_id};
+use crate::{cpuid, maps, settings};
 
 /// Bounds the paths that we handle. Small, since the host's signal stack may be.
 const PATH_SIZE: usize = 1024;
@@ -19,16 +19,13 @@ static WITH_KEELBLAS: OnceLock<bool> = OnceLock::new();
 
 /// Runs at load: a handler cannot read the environment, and the host may change directory.
 pub fn read_settings() {
-    // SAFETY: no pointers but a C string. `dlerror` clears a failure that is not the host's.
-    let (privileged, with_keelblas) = unsafe {
-        let found = !libc::dlsym(libc::RTLD_DEFAULT, c"keelblas_version".as_ptr()).is_null();
-        libc::dlerror();
-        (libc::getauxval(libc::AT_SECURE) != 0, found)
-    };
-    WITH_KEELBLAS.get_or_init(|| with_keelblas);
+    // SAFETY: it has no preconditions.
+    let privileged = unsafe { libc::getauxval(libc::AT_SECURE) } != 0;
+    WITH_KEELBLAS.get_or_init(|| is_defined(c"keelblas_version"));
 
     let setting = |name| std::env::var_os(name).filter(|value| !privileged && !value.is_empty());
-    let directory = setting("KEELBLAS_CRASH_DIR").or_else(|| setting("TMPDIR"));
+    let directory =
+        settings::crash_directory().filter(|_| !privileged).or_else(|| setting("TMPDIR"));
     let directory = directory.map_or(PathBuf::from("/tmp"), PathBuf::from);
     let mut stem = absolute(&directory).unwrap_or(directory).as_os_str().as_bytes().to_vec();
     stem.extend(b"/keelblas-crash-");
@@ -68,15 +65,18 @@ fn describe(
     fault: &Fault,
     frames: impl Iterator<Item = usize> + Clone,
 ) -> fmt::Result {
-    let &Fault { thread, signal, code, detail, sp, .. } = fault;
+    let &Fault { signal, code, detail, sp, system_call, .. } = fault;
     let mut buffer = [0; PATH_SIZE];
     writeln!(out, "keelblas-crash 1")?;
     cpuid::describe(out)?;
-    writeln!(out, "signal {signal} {code}\nprocess {} {thread}", std::process::id())?;
+    writeln!(out, "signal {signal} {code}\nprocess {} {}", std::process::id(), thread_id())?;
     if code > 0 {
         writeln!(out, "address {detail:#x}")?;
     } else {
         writeln!(out, "sender {detail}")?;
+    }
+    if let Some(number) = system_call {
+        writeln!(out, "syscall {number}")?;
     }
     writeln!(out, "stack {sp:#x}")?;
     if let Some(bytes) = instruction(fault, &mut buffer) {

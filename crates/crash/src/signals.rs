@@ -19,8 +19,15 @@ use crate::{fatal, fault::Fault, sys::Next};
 type Action = libc::sigaction;
 type Handler = unsafe extern "C-unwind" fn(c_int, *mut siginfo_t, *mut ucontext_t);
 
-pub const FATAL: [c_int; 5] =
-    [libc::SIGILL, libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGABRT];
+pub const FATAL: [c_int; 7] = [
+    libc::SIGILL,
+    libc::SIGSEGV,
+    libc::SIGBUS,
+    libc::SIGFPE,
+    libc::SIGABRT,
+    libc::SIGTRAP,
+    libc::SIGSYS,
+];
 
 /// The handler that the host last gave for a signal.
 struct Host {
@@ -97,40 +104,49 @@ fn action(handler: sighandler_t, flags: c_int) -> Action {
     Action { sa_sigaction: handler, sa_flags: flags, ..unsafe { zeroed() } }
 }
 
-/// `SA_NODEFER` lets a fault in the recorder itself come back to it.
-fn default_action() -> Action {
-    action(ON_DEFAULT as usize, SA_SIGINFO | SA_ONSTACK | SA_NODEFER)
+/// `SA_NODEFER` lets a fault in the recorder itself come back to it. SIGSYS is blocked instead, so
+/// that the kernel ends the process with it if the host's filter forbids a call of the recorder's.
+fn default_action(signal: c_int) -> Action {
+    let reentrant = if signal == libc::SIGSYS { 0 } else { SA_NODEFER };
+    action(ON_DEFAULT as usize, SA_SIGINFO | SA_ONSTACK | reentrant)
 }
 
+unsafe extern "C" {
+    /// glibc's `sigaction`, under a name that no sanitizer wraps. ThreadSanitizer's wrapper calls
+    /// a signal's action `SIG_DFL` when it is that sanitizer's own handler.
+    fn __sigaction(signal: c_int, new: *const Action, old: *mut Action) -> c_int;
+}
+
+/// The `sigaction` that the host would have called without us.
 unsafe fn real_sigaction(signal: c_int, new: *const Action, old: *mut Action) -> c_int {
     type Sigaction = unsafe extern "C" fn(c_int, *const Action, *mut Action) -> c_int;
-    static NEXT: Next = Next::new(c"sigaction");
     // SAFETY: libc defines it with this type; the caller vouches for the pointers.
-    unsafe { transmute::<*mut c_void, Sigaction>(NEXT.address())(signal, new, old) }
+    unsafe { transmute::<*mut c_void, Sigaction>(SIGACTION.address())(signal, new, old) }
 }
 
 pub fn stand_in(signal: c_int) {
     // SAFETY: a valid action.
-    unsafe { real_sigaction(signal, &default_action(), null_mut()) };
+    unsafe { __sigaction(signal, &default_action(signal), null_mut()) };
 }
 
 /// Gives `signal` its true default action.
 pub fn stand_down(signal: c_int) {
     // SAFETY: a valid action.
-    unsafe { real_sigaction(signal, &action(SIG_DFL, 0), null_mut()) };
+    unsafe { __sigaction(signal, &action(SIG_DFL, 0), null_mut()) };
 }
 
-/// Adopts the actions in force at load.
+/// Takes the signals that have their default action at load. A sanitizer keeps those it handles.
 pub fn start() {
     // A handler may be the first to call these, and must not reach `dlsym`.
+    SIGACTION.address();
     SIGNAL.address();
     SYSV_SIGNAL.address();
     for signal in FATAL {
         let mut current = action(SIG_DFL, 0);
-        // SAFETY: both calls get a valid action or null.
-        unsafe {
-            interpose(signal, null(), &mut current);
-            interpose(signal, &current, null_mut());
+        // SAFETY: a query into a valid action.
+        unsafe { __sigaction(signal, null(), &mut current) };
+        if current.sa_sigaction == SIG_DFL {
+            stand_in(signal);
         }
     }
 }
@@ -140,7 +156,7 @@ unsafe fn interpose(signal: c_int, new: *const Action, old: *mut Action) -> c_in
     let Some(host) = host(signal) else { return unsafe { real_sigaction(signal, new, old) } };
     let (handler, flags) = (host.handler.load(SeqCst), host.flags.load(SeqCst));
     let new = unsafe { new.as_ref() }.map(|&new| match new.sa_sigaction {
-        SIG_DFL => default_action(),
+        SIG_DFL => default_action(signal),
         // Ours come back from a host that read them with the bare system call.
         given if [SIG_IGN, ON_DEFAULT as usize, ON_HANDLED as usize].contains(&given) => new,
         given => {
@@ -181,6 +197,7 @@ unsafe extern "C" fn sigaction(signal: c_int, new: *const Action, old: *mut Acti
     unsafe { interpose(signal, new, old) }
 }
 
+static SIGACTION: Next = Next::new(c"sigaction");
 static SIGNAL: Next = Next::new(c"signal");
 static SYSV_SIGNAL: Next = Next::new(c"__sysv_signal");
 

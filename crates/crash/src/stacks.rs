@@ -1,13 +1,16 @@
 //! An alternate signal stack for every thread, without which a stack overflow leaves no report.
+//!
+//! A sanitizer that is linked into the program learns of a thread only after [`begin_thread`], and
+//! its `malloc`, `mmap` and `sigaltstack` may crash until then. Hence the bare system calls.
 
 use std::ffi::{c_int, c_void};
 use std::mem::{transmute, zeroed};
 use std::ptr::{null, null_mut};
 use std::sync::OnceLock;
 
-use libc::{pthread_attr_t, pthread_key_t, pthread_t, stack_t};
+use libc::{pthread_attr_t, pthread_key_t, pthread_t, stack_t, syscall};
 
-use crate::sys::Next;
+use crate::sys::{Next, is_defined};
 
 /// Roomy, because the host's `SA_ONSTACK` handlers will use it too. Untouched pages cost nothing.
 const SIZE: usize = 256 << 10;
@@ -18,41 +21,69 @@ const GUARD: usize = 64 << 10;
 static MAPPING: OnceLock<pthread_key_t> = OnceLock::new();
 
 pub fn start() {
+    // A leak checker must see each thread's own argument, or it reports what that points to as lost.
+    if is_defined(c"__lsan_do_leak_check") {
+        return;
+    }
     let mut key = 0;
     // SAFETY: `release` takes what `provide` stores under the key.
     if unsafe { libc::pthread_key_create(&mut key, Some(release)) } == 0 {
         MAPPING.get_or_init(|| key);
     }
-    provide();
+    if let Some(mapping) = reserve() {
+        // SAFETY: the mapping is new.
+        unsafe { install(mapping) };
+    }
+}
+
+/// Maps a guard and a stack. Short of memory, the thread goes without.
+fn reserve() -> Option<*mut c_void> {
+    MAPPING.get()?;
+    let [flags, none, writable] = [
+        libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_STACK,
+        libc::PROT_NONE,
+        libc::PROT_READ | libc::PROT_WRITE,
+    ]
+    .map(i64::from);
+    // SAFETY: only the new mapping is changed.
+    unsafe {
+        let mapping = syscall(libc::SYS_mmap, 0usize, GUARD + SIZE, none, flags, -1i64, 0usize)
+            as *mut c_void;
+        if mapping == libc::MAP_FAILED {
+            return None;
+        }
+        if syscall(libc::SYS_mprotect, mapping.byte_add(GUARD), SIZE, writable) != 0 {
+            release(mapping);
+            return None;
+        }
+        Some(mapping)
+    }
 }
 
 fn current() -> stack_t {
     // SAFETY: a query into a valid value.
     unsafe {
-        let mut stack = zeroed();
-        libc::sigaltstack(null(), &mut stack);
+        let mut stack: stack_t = zeroed();
+        syscall(libc::SYS_sigaltstack, null::<stack_t>(), &mut stack);
         stack
     }
 }
 
-/// Gives this thread a stack unless it has one. Short of memory, the thread goes without.
-fn provide() {
-    let Some(&key) = MAPPING.get() else { return };
-    if current().ss_flags & libc::SS_DISABLE == 0 {
-        return;
-    }
-    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_STACK;
-    // SAFETY: the stack lies within a new mapping, which lives until `release`.
+/// The stack must stay mapped until it is replaced.
+unsafe fn set(stack: &stack_t) -> bool {
+    // SAFETY: the caller vouches for the stack.
+    unsafe { syscall(libc::SYS_sigaltstack, stack, null_mut::<stack_t>()) == 0 }
+}
+
+/// Takes over a mapping from `reserve`, and makes it this thread's stack unless it has one.
+unsafe fn install(mapping: *mut c_void) {
+    // SAFETY: the stack lies within the mapping, which lives until `release`.
     unsafe {
-        let mapping = libc::mmap(null_mut(), GUARD + SIZE, libc::PROT_NONE, flags, -1, 0);
-        if mapping == libc::MAP_FAILED {
-            return;
-        }
         let stack = stack_t { ss_sp: mapping.byte_add(GUARD), ss_flags: 0, ss_size: SIZE };
-        if libc::mprotect(stack.ss_sp, SIZE, libc::PROT_READ | libc::PROT_WRITE) != 0
-            || libc::sigaltstack(&stack, null_mut()) != 0
-            || libc::pthread_setspecific(key, mapping) != 0
-        {
+        let is_installed = current().ss_flags & libc::SS_DISABLE != 0
+            && set(&stack)
+            && MAPPING.get().is_some_and(|&key| libc::pthread_setspecific(key, mapping) == 0);
+        if !is_installed {
             release(mapping);
         }
     }
@@ -60,24 +91,24 @@ fn provide() {
 
 unsafe extern "C" fn release(mapping: *mut c_void) {
     let off = stack_t { ss_sp: null_mut(), ss_flags: libc::SS_DISABLE, ss_size: SIZE };
-    // SAFETY: the mapping is from `provide`, and goes only once the kernel has let go of it.
+    // SAFETY: the mapping is from `reserve`, and goes only once the kernel has let go of it.
     unsafe {
-        if current().ss_sp != mapping.byte_add(GUARD) || libc::sigaltstack(&off, null_mut()) == 0 {
-            libc::munmap(mapping, GUARD + SIZE);
+        if current().ss_sp != mapping.byte_add(GUARD) || set(&off) {
+            syscall(libc::SYS_munmap, mapping, GUARD + SIZE);
         }
     }
 }
 
 /// `pthread_exit` and cancellation unwind through a thread's routine.
 type Routine = unsafe extern "C-unwind" fn(*mut c_void) -> *mut c_void;
+/// Reaches the new thread at the bottom of its signal stack.
 type Start = (Routine, *mut c_void);
 
-unsafe extern "C-unwind" fn begin_thread(start: *mut c_void) -> *mut c_void {
-    provide();
-    // SAFETY: `pthread_create` below allocated and filled it for this thread alone.
+unsafe extern "C-unwind" fn begin_thread(mapping: *mut c_void) -> *mut c_void {
+    // SAFETY: `pthread_create` below reserved and filled the mapping for this thread alone.
     unsafe {
-        let (routine, argument) = start.cast::<Start>().read();
-        libc::free(start);
+        let (routine, argument) = mapping.byte_add(GUARD).cast::<Start>().read();
+        install(mapping);
         routine(argument)
     }
 }
@@ -97,15 +128,14 @@ unsafe extern "C" fn pthread_create(
         let Some(create) = transmute::<*mut c_void, Option<Create>>(NEXT.address()) else {
             return libc::EAGAIN;
         };
-        let start = libc::malloc(size_of::<Start>());
-        if start.is_null() {
-            return create(thread, attributes, routine, argument);
+        let Some(mapping) = reserve() else { return create(thread, attributes, routine, argument) };
+        mapping.byte_add(GUARD).cast::<Start>().write((routine, argument));
+        let status = create(thread, attributes, begin_thread, mapping);
+        if status == 0 {
+            return 0;
         }
-        start.cast::<Start>().write((routine, argument));
-        let status = create(thread, attributes, begin_thread, start);
-        if status != 0 {
-            libc::free(start);
-        }
-        status
+        release(mapping);
+        // Our mapping may have taken the address space that the thread's own stack needed.
+        if status == libc::EAGAIN { create(thread, attributes, routine, argument) } else { status }
     }
 }

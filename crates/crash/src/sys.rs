@@ -35,6 +35,16 @@ pub fn peek(address: usize, into: &mut [u8]) -> Option<()> {
     (written == into.len() as isize).then(|| reader.read_exact(into).ok())?
 }
 
+/// Whether anything that is loaded exports `name`. Not for a handler, since `dlsym` may allocate.
+pub fn is_defined(name: &CStr) -> bool {
+    // SAFETY: the name is a C string. `dlerror` clears a failure that is not the host's.
+    unsafe {
+        let found = !libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()).is_null();
+        libc::dlerror();
+        found
+    }
+}
+
 /// The definition that one of our exports hides.
 pub struct Next(&'static CStr, AtomicPtr<c_void>);
 

@@ -1,6 +1,6 @@
 //! Decides what went wrong, whose doing it was, and whether another BLAS would help.
 
-use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV};
+use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP};
 
 use super::stack::Frame;
 use crate::blas;
@@ -13,6 +13,9 @@ pub enum Cause {
     MissingFeature,
     IdRegister,
     Trap,
+    /// A single step or a watchpoint, with no debugger to take it.
+    DebugEvent,
+    ForbiddenCall,
     Illegal,
     NullPointer,
     WildJump,
@@ -58,6 +61,9 @@ pub fn cause(report: &Report, instruction: Option<&Instruction>) -> Cause {
         SIGSEGV if is_near(report.stack) => Cause::StackOverflow,
         SIGBUS if code == libc::BUS_ADRERR => Cause::BadMapping,
         SIGSEGV | SIGBUS => Cause::BadAddress,
+        SIGTRAP if [libc::SI_KERNEL, libc::TRAP_BRKPT].contains(&code) => Cause::Trap,
+        SIGTRAP => Cause::DebugEvent,
+        SIGSYS => Cause::ForbiddenCall,
         SIGFPE => Cause::Arithmetic,
         _ => Cause::Raised,
     }

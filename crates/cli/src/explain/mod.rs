@@ -39,7 +39,7 @@ pub fn explain(path: &Path, root: Option<&Path>) -> Result<String> {
         say("Called by:", &caller.to_string());
     }
     // For a signal that was sent, the instruction is only where the thread happened to be.
-    if report.signal.1 > 0 && !report.instruction.is_empty() {
+    if report.signal.1 > 0 && !report.instruction.is_empty() && !report.is_past_instruction() {
         say("Instruction:", &disassembly(&report.instruction, instruction.as_ref()));
     }
     if let (libc::SIGILL, 1.., Some(decoded)) = (report.signal.0, report.signal.1, &instruction) {
@@ -91,6 +91,8 @@ pub fn signal_name(signal: i32) -> Option<&'static str> {
         libc::SIGBUS => "SIGBUS (bus error)",
         libc::SIGFPE => "SIGFPE (arithmetic fault)",
         libc::SIGABRT => "SIGABRT (abort)",
+        libc::SIGTRAP => "SIGTRAP (trap or breakpoint)",
+        libc::SIGSYS => "SIGSYS (forbidden system call)",
         _ => return None,
     })
 }
@@ -146,6 +148,12 @@ fn describe(cause: Cause, report: &Report, library: &str, runtime_call: Option<&
         Cause::MissingFeature => "ran an instruction that this CPU cannot run".into(),
         Cause::IdRegister => "read a CPU identity register, which this kernel forbids".into(),
         Cause::Trap => "stopped at a deliberate trap: a failed check, not a missing feature".into(),
+        Cause::DebugEvent => "met a single step or a watchpoint, with no debugger attached".into(),
+        Cause::ForbiddenCall => {
+            let call =
+                report.system_call.map_or("a system call".into(), |n| format!("system call {n}"));
+            format!("made {call}, which the process's system call filter forbids")
+        }
         Cause::Illegal => "ran an instruction that was refused, though no feature is known to be \
                            missing: it may be very new, privileged, or not code at all"
             .into(),

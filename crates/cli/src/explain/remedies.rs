@@ -84,6 +84,13 @@ const REMEDIES: &[Remedy] = &[
          rewritten while in use.",
     ),
     row(&[Abort], "", "", "Read what the program printed just before: that is usually the reason."),
+    row(
+        &[ForbiddenCall],
+        "",
+        "",
+        "Allow the call in the seccomp filter: the program's own, its container's profile, or its \
+         service's SystemCallFilter. `scmp_sys_resolver NUMBER` gives the call's name.",
+    ),
     row(&[Sent], "", "", "Find out what that process is: often a watchdog or a time limit."),
 ];
 

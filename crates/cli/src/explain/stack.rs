@@ -121,8 +121,9 @@ fn name_frames(
     for (depth, frame) in frames {
         frame.blas_calls = Some(calls.clone());
         frame.address = elf.address_of(frame.address).unwrap_or(frame.address);
-        // A return address follows its call, which may be the function's last instruction.
-        let within = frame.address.saturating_sub(u64::from(*depth > 0));
+        // The call or trap before this address may be the function's last instruction.
+        let is_past = *depth > 0 || report.is_past_instruction();
+        let within = frame.address.saturating_sub(u64::from(is_past));
         if let Some((name, start)) = elf.function_at(within) {
             frame.function = demangle(name);
             frame.offset_in_function = frame.address - start;

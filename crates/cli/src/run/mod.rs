@@ -2,21 +2,24 @@
 
 mod child;
 mod obstacles;
+mod reports;
+mod sanitizers;
 mod stats;
 
+use std::env;
 use std::ffi::OsString;
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf, absolute};
-use std::process::{Command, ExitCode, ExitStatus};
-use std::{env, fs};
+use std::process::{Command, ExitCode};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use tempfile::TempDir;
 
 use crate::cpu::{Cpu, ID_REGISTERS};
-use crate::{explain, files, note};
+use crate::{files, note};
+use reports::Reports;
+use stats::Counts;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -30,9 +33,6 @@ pub struct Options {
     #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
 }
-
-/// A pool of workers may all die alike.
-const MOST_EXPLAINED: usize = 3;
 
 pub fn run(options: &Options) -> Result<ExitCode> {
     let program = Path::new(&options.command[0]);
@@ -49,9 +49,10 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         }
     }
     command.env("LD_PRELOAD", preload_list(libraries, &mut scratch)?);
+    sanitizers::arrange(&mut command);
     let reports = Reports::arrange(&mut command)?;
     let counts =
-        options.stats.then(|| stats::arrange(&mut command, scratch.path()?)).transpose()?;
+        options.stats.then(|| Counts::arrange(&mut command, scratch.path()?)).transpose()?;
     if let Some(obstacle) = files::which(program).and_then(|file| obstacles::find(&file)) {
         note(format_args!("warning: {obstacle}"));
     }
@@ -64,7 +65,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         }
     };
     reports.explain(status);
-    match counts.map(|file| stats::table(&file)) {
+    match counts.map(|counts| counts.table()) {
         Some(Ok(table)) => _ = io::stderr().write_all(table.as_bytes()),
         Some(Err(error)) => note(format_args!("cannot read the counts: {error}")),
         None => {}
@@ -93,10 +94,7 @@ fn preload_list(ours: Vec<PathBuf>, scratch: &mut Scratch) -> Result<OsString> {
     let (mut list, rest): (Vec<_>, Vec<_>) = (theirs.split(is_separator))
         .filter(|entry| !entry.is_empty())
         .map(|entry| OsString::from_vec(entry.to_vec()))
-        .partition(|entry| {
-            let name = files::name(entry.as_ref());
-            ["libasan", "libtsan", "libclang_rt."].iter().any(|stem| name.starts_with(stem))
-        });
+        .partition(|entry| sanitizers::is_runtime(entry.as_ref()));
     for mut library in ours {
         if !survives_loader(&library) {
             let link = scratch.path()?.join(files::name(&library));
@@ -123,56 +121,5 @@ impl Scratch {
             }
         };
         Ok(self.0.insert(directory).path())
-    }
-}
-
-/// The reports of this run, from the program or its children, told from others by a tag.
-struct Reports {
-    directory: PathBuf,
-    prefix: String,
-}
-
-impl Reports {
-    fn arrange(command: &mut Command) -> Result<Self> {
-        use std::hash::{BuildHasher, RandomState};
-        let directory = match setting("KEELBLAS_CRASH_DIR") {
-            Some(chosen) => {
-                fs::create_dir_all(&chosen).with_context(|| {
-                    format!("cannot use KEELBLAS_CRASH_DIR={}", chosen.display())
-                })?;
-                chosen
-            }
-            None => setting("TMPDIR").unwrap_or("/tmp".into()),
-        };
-        let directory = absolute(directory)?;
-        let tag = format!("{:08x}", RandomState::new().hash_one(()) as u32);
-        command.env("KEELBLAS_CRASH_DIR", &directory).env("KEELBLAS_CRASH_TAG", &tag);
-        Ok(Self { directory, prefix: format!("keelblas-crash-{tag}-") })
-    }
-
-    fn explain(&self, status: ExitStatus) {
-        let entries = fs::read_dir(&self.directory).into_iter().flatten().flatten();
-        let mut reports: Vec<_> = entries
-            .filter(|entry| entry.file_name().as_bytes().starts_with(self.prefix.as_bytes()))
-            .filter_map(|entry| Some((entry.metadata().ok()?.modified().ok()?, entry.path())))
-            .collect();
-        reports.sort();
-        for (index, (_, report)) in reports.iter().enumerate() {
-            note(format_args!("a crash was recorded in {}", report.display()));
-            match (index < MOST_EXPLAINED).then(|| explain::explain(report, None)) {
-                Some(Ok(text)) => _ = io::stderr().write_all(text.as_bytes()),
-                Some(Err(error)) => note(format_args!("{error:#}")),
-                None => {}
-            }
-        }
-        if let (true, Some(signal)) =
-            (reports.is_empty(), status.signal().and_then(explain::signal_name))
-        {
-            note(format_args!(
-                "the program died of {signal} and left no report in {}. It may have had the \
-                 signal blocked, handled its own abort, or failed before the recorder was loaded.",
-                self.directory.display()
-            ));
-        }
     }
 }

@@ -1,0 +1,73 @@
+"""`keelblas run --stats`: every process's calls are counted, in a memfd where that is possible."""
+
+import re
+import sys
+
+import pytest
+from support import COMMAND, NATIVE, keelblas, lacking, require, run
+
+
+@pytest.fixture
+def three_calls(native, tmp_path):
+    return native.host, "plain", NATIVE.library("blas.c", tmp_path / "libbundle.so"), "scale"
+
+
+def calls(done):
+    """The count in the table, which must be all that was printed on stderr."""
+    table = re.fullmatch(r"routine .*\ndscal +(\d+) +[\d.]+ +[\d.]+\n", done.stderr)
+    assert table and done.returncode == 0, done.stderr
+    return int(table[1])
+
+
+def test_calls_add_up_over_all_processes(three_calls):
+    done = keelblas("run", "--stats", "sh", "-c", '"$@"; "$@"', "sh", *three_calls)
+    assert (done.stdout, calls(done)) == ("168\n168\n", 6)
+
+
+def test_it_says_when_nothing_was_caught(tmp_path):
+    done = keelblas("run", "--stats", "true", env={"TMPDIR": tmp_path})
+    assert "no BLAS call was caught" in done.stderr
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_the_library_maps_the_file():
+    script = """
+from ctypes import CDLL, byref, c_double, c_int
+CDLL(None).dscal_(byref(c_int(1)), byref(c_double(2)), byref(c_double(1)), byref(c_int(1)))
+print(open("/proc/self/maps").read())
+"""
+    done = keelblas("run", "--stats", sys.executable, "-c", script)
+    assert "/memfd:keelblas-stats" in done.stdout and calls(done) == 1
+
+
+def test_the_program_gets_no_extra_descriptor():
+    words = "ls", "/proc/self/fd"
+    assert keelblas("run", "--stats", *words).stdout == run(*words).stdout
+
+
+def test_a_child_that_closes_descriptors_is_counted(three_calls):
+    script = "import os, sys; os.closerange(3, 1024); os.execv(sys.argv[1], sys.argv[1:])"
+    assert calls(keelblas("run", "--stats", sys.executable, "-c", script, *three_calls)) == 3
+
+
+def test_the_counts_cannot_be_truncated(three_calls):
+    script = '"$@"; truncate -s 0 "$KEELBLAS_STATS_FILE" 2>/dev/null; "$@"'
+    assert calls(keelblas("run", "--stats", "sh", "-c", script, "sh", *three_calls)) == 6
+
+
+def test_a_kernel_without_memfds_gets_a_plain_file(three_calls, tmp_path):
+    old_kernel = NATIVE.compile("no_memfd.c", tmp_path / "no_memfd")
+    words = "sh", "-c", 'echo "$KEELBLAS_STATS_FILE"; "$@"', "sh", *three_calls
+    done = run(old_kernel, COMMAND, "run", "--stats", *words, env={"TMPDIR": tmp_path})
+    assert done.stdout.startswith(str(tmp_path)) and calls(done) == 3
+
+
+@pytest.mark.parametrize("options", ["-Ur", "-Urpf", "-Urpf --mount-proc"])
+def test_namespaces_between_the_processes(three_calls, options):
+    require("unshare")
+    unshare = "unshare", *options.split()
+    if (refused := run(*unshare, "true")).returncode != 0:
+        lacking(f"namespaces are not allowed here: {refused.stderr}")
+    script = f'"$@"; unshare {options} "$@"'
+    assert calls(keelblas("run", "--stats", "sh", "-c", script, "sh", *three_calls)) == 6
+    assert calls(run(*unshare, COMMAND, "run", "--stats", *three_calls)) == 3
