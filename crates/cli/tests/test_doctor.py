@@ -47,7 +47,7 @@ def test_a_library_that_computes_wrongly_fails_the_self_test(tmp_path):
 
 def test_the_routines_known_are_those_exported():
     symbols = run("nm", "-D", "--defined-only", NATIVE_BUILD / LIBRARY).stdout.split()[2::3]
-    helpers = "keelblas_|openblas_|lsame|(cblas_)?xerbla|RowMajorStrg"
+    helpers = "keelblas_|openblas_|goto_|lsame|(cblas_)?xerbla|RowMajorStrg"
     routines = {name for name in symbols if not re.match(helpers, name)}
     file = files_of(NATIVE_BUILD / LIBRARY)[LIBRARY]
     assert file["blas"] == "keelblas"

@@ -8,8 +8,23 @@ import pytest
 from support import NATIVE, explain, keelblas, lacking, run
 
 RUNTIMES = {"address": "asan", "thread": "tsan", "leak": "lsan", "undefined": "ubsan"}
-each_sanitizer = pytest.mark.parametrize("sanitizer", RUNTIMES)
-each_linkage = pytest.mark.parametrize("linkage", ["shared", "static"])
+LINKAGES = "shared", "static"
+# GCC 12's static LeakSanitizer cannot start at all on glibc 2.36.
+BUILDS = [
+    (s, linkage) for s in RUNTIMES for linkage in LINKAGES if (s, linkage) != ("leak", "static")
+]
+FINDINGS = {
+    "address": {
+        "overrun": "heap-buffer-overflow",
+        "leak": "detected memory leaks",
+        "null": "SEGV on",
+    },
+    "thread": {"race": "ThreadSanitizer: data race", "null": "ThreadSanitizer: SEGV"},
+    "leak": {"leak": "detected memory leaks", "null": "LeakSanitizer: SEGV"},
+    "undefined": {"overflow": "signed integer overflow"},
+}
+each_build = pytest.mark.parametrize("sanitizer, linkage", BUILDS)
+each_linkage = pytest.mark.parametrize("linkage", LINKAGES)
 
 
 @pytest.fixture(scope="module")
@@ -33,46 +48,33 @@ def build(tmp_path_factory):
     return build
 
 
-@each_sanitizer
-@each_linkage
+@each_build
 def test_a_sound_program_runs_on_keelblas(build, sanitizer, linkage):
     words = "run", build(sanitizer, linkage), "compute"
     done = keelblas(*words, env={"KEELBLAS_NUM_THREADS": 4})
     assert (done.returncode, done.stdout, done.stderr) == (0, "done\n", "")
 
 
-@each_linkage
 @pytest.mark.parametrize(
-    "sanitizer, deed, finding",
-    [
-        ("address", "overrun", "AddressSanitizer: heap-buffer-overflow"),
-        ("address", "leak", "LeakSanitizer: detected memory leaks"),
-        ("address", "null", "AddressSanitizer: SEGV"),
-        ("thread", "race", "ThreadSanitizer: data race"),
-        ("thread", "null", "ThreadSanitizer: SEGV"),
-        ("leak", "leak", "LeakSanitizer: detected memory leaks"),
-        ("leak", "null", "LeakSanitizer: SEGV"),
-        ("undefined", "overflow", "signed integer overflow"),
-    ],
+    "sanitizer, linkage, deed",
+    [(s, linkage, deed) for s, linkage in BUILDS for deed in FINDINGS[s]],
 )
-def test_a_finding_keeps_its_report_and_status(build, reports, linkage, sanitizer, deed, finding):
+def test_a_finding_keeps_its_report_and_status(build, reports, linkage, sanitizer, deed):
     words = build(sanitizer, linkage), deed
     done = keelblas("run", *words)
     assert done.returncode == run(*words).returncode != 0
-    assert finding in done.stderr
+    assert FINDINGS[sanitizer][deed] in done.stderr
     assert reports.all() == []
 
 
-@each_sanitizer
-@each_linkage
+@each_build
 @pytest.mark.parametrize("deed", ["handle", "leave-threads"])
 def test_handlers_and_threads_behave_as_alone(build, sanitizer, linkage, deed):
     words = build(sanitizer, linkage), deed
     assert keelblas("run", *words).returncode == run(*words).returncode
 
 
-@each_sanitizer
-@each_linkage
+@each_build
 def test_a_crash_that_the_sanitizer_leaves_is_recorded(build, reports, sanitizer, linkage):
     done = keelblas("run", build(sanitizer, linkage), "abort")
     assert done.returncode == -SIGABRT and "Sanitizer" not in done.stderr
@@ -104,3 +106,31 @@ def test_as_the_child_of_a_script(build, setting):
     done = keelblas("run", "--stats", "sh", "-c", script, build("address"))
     assert done.stdout == f"done\n{42 if setting else 1}\n"
     assert re.search(r"^dgemm +18 ", done.stderr, re.M)
+
+
+@each_linkage
+@pytest.mark.parametrize("name, form", [("rules", "{}"), ("my: rules", "'{}'")])
+def test_the_users_suppressions_apply_beside_ours(build, tmp_path, linkage, name, form):
+    (tmp_path / name).write_text("race:store")
+    env = {
+        "TSAN_OPTIONS": f"suppressions={form.format(name)} exitcode=42",
+        "KEELBLAS_NUM_THREADS": 4,
+    }
+    script = 'for deed in compute race null; do "$0" $deed >/dev/null; echo $?; done'
+    done = keelblas("run", "sh", "-c", script, build("thread", linkage), env=env, cwd=tmp_path)
+    assert done.stdout.split() == ["0", "0", "42"], done.stderr
+
+
+def test_a_script_may_replace_the_thread_sanitizers_options(build):
+    words = "env", "TSAN_OPTIONS=exitcode=42", "KEELBLAS_NUM_THREADS=4", build("thread"), "compute"
+    assert keelblas("run", *words).returncode == 0
+
+
+def test_a_child_may_start_after_the_run_has_ended(build):
+    options = keelblas("run", "printenv", "TSAN_OPTIONS").stdout.strip()
+    assert run(build("thread"), "nothing", env={"TSAN_OPTIONS": options}).returncode == 0
+
+
+def test_no_temporary_directory_is_needed(tmp_path):
+    done = keelblas("run", "true", env={"TMPDIR": tmp_path / "absent"})
+    assert (done.returncode, done.stderr) == (0, "")

@@ -59,7 +59,7 @@ pub fn unwind(fault: &Fault, context: &mut ucontext_t) {
     }
     // The program counter is past an `int3`, and so outside the function that ends with one.
     #[cfg(target_arch = "x86_64")]
-    if (fault.signal, fault.code) == (libc::SIGTRAP, libc::SI_KERNEL) {
+    if let Fault { signal: libc::SIGTRAP, code: libc::SI_KERNEL, .. } = fault.origin(frames()) {
         context.uc_mcontext.gregs[libc::REG_RIP as usize] -= 1;
         awaited -= 1;
     }

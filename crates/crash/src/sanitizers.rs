@@ -9,3 +9,10 @@ use std::ffi::c_char;
 extern "C" fn __asan_default_options() -> *const c_char {
     c"verify_asan_link_order=0".as_ptr()
 }
+
+/// ThreadSanitizer sees the library's calls of `malloc` and `memcpy` but not the atomics that order
+/// them, and would report races. `keelblas run` gives this rule to a static runtime in a file.
+#[unsafe(no_mangle)]
+extern "C" fn __tsan_default_suppressions() -> *const c_char {
+    c"called_from_lib:libkeelblas.so\n".as_ptr()
+}

@@ -47,9 +47,13 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         if Cpu::host().lacks(ID_REGISTERS) && setting("OPENBLAS_CORETYPE").is_none() {
             command.env("OPENBLAS_CORETYPE", "ARMV8");
         }
+        // Few programs need this, so a read-only temporary directory must not stop the rest.
+        if let Ok(directory) = scratch.path() {
+            sanitizers::suppress_false_races(&mut command, directory);
+        }
     }
     command.env("LD_PRELOAD", preload_list(libraries, &mut scratch)?);
-    sanitizers::arrange(&mut command);
+    sanitizers::allow_preload(&mut command);
     let reports = Reports::arrange(&mut command)?;
     let counts =
         options.stats.then(|| Counts::arrange(&mut command, scratch.path()?)).transpose()?;
