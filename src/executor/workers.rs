@@ -6,55 +6,52 @@ use super::team::{Job as _, Leader, Team};
 use super::timer::Timer;
 use crate::host::{affinity, fork, os};
 use core::cell::UnsafeCell;
+use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 /// The least work, in cycles, that repays waking workers for one call. A wake-up costs the caller
 /// several microseconds, and the worker arrives tens later with cold caches.
-const WORTH_WAKING: usize = 1_000_000;
-/// How long a worker watches for the next job before it sleeps, in nanoseconds.
-const LINGER: u64 = 200_000;
+const WORTH_WAKING: usize = 400_000;
+/// The least and the most time that a worker watches for the next job, in nanoseconds.
+const LINGER: (u64, u64) = (200_000, 2_000_000);
+/// The nanoseconds of watching that a cycle of work earns: about ten times its own length. A program
+/// whose calls are sparser than that has little to gain from threads.
+const EARNED: u64 = 3;
 
 /// How long the workers sleep before their threads end, in seconds.
 const IDLE: i64 = 1;
 
-/// What only the team's leader touches.
-struct LeaderState {
-    pool: Pool,
-    /// When a call last went without workers because they slept, and the cost of such calls since
-    /// the last pause.
-    unaided: (u64, usize),
+/// When the watching that recent calls have earned runs out.
+static WATCH_UNTIL: AtomicU64 = AtomicU64::new(0);
+
+/// Credits a call, and says whether to wake the workers. A run of small calls wakes them as one
+/// large call would.
+fn earn(cost: usize) -> bool {
+    let now = os::now();
+    let left = WATCH_UNTIL.load(Relaxed).saturating_sub(now);
+    let left = left.saturating_add(EARNED.saturating_mul(cost as u64)).min(LINGER.1);
+    WATCH_UNTIL.store(now + left, Relaxed);
+    left >= EARNED * WORTH_WAKING as u64
 }
 
-impl LeaderState {
-    const NEW: Self = Self { pool: Pool::new(), unaided: (0, 0) };
-
-    fn wake_one(&self) -> bool {
-        TIMER.call() || self.pool.spawn(worker)
-    }
-
-    /// A run of small calls wakes the workers as one large call would.
-    fn worth_waking(&mut self, cost: usize) -> bool {
-        let (now, (then, earlier)) = (os::now(), self.unaided);
-        self.unaided =
-            (now, cost.saturating_add(if now - then < 2 * LINGER { earlier } else { 0 }));
-        self.unaided.1 >= WORTH_WAKING
-    }
+fn wake_one(pool: &Pool) -> bool {
+    TIMER.call() || pool.spawn(worker)
 }
 
-struct Guarded(UnsafeCell<LeaderState>);
+struct Guarded(UnsafeCell<Pool>);
 
 // SAFETY: only the holder of the team's `Leader` looks inside.
 unsafe impl Sync for Guarded {}
 
 static TEAM: Team = Team::new();
 static TIMER: Timer = Timer::new();
-static STATE: Guarded = Guarded(UnsafeCell::new(LeaderState::NEW));
+static POOL: Guarded = Guarded(UnsafeCell::new(Pool::new()));
 
 /// Runs `work` as the team's leader, unless another call is.
-fn lead<R>(work: impl FnOnce(&mut Leader, &mut LeaderState) -> R) -> Option<R> {
+fn lead<R>(work: impl FnOnce(&mut Leader, &mut Pool) -> R) -> Option<R> {
     /// The old pool is forgotten, not dropped: its locks may be held by threads that are gone.
     extern "C" fn forget_workers() {
         // SAFETY: the child has one thread, which is in `fork`.
-        unsafe { STATE.0.get().write(LeaderState::NEW) };
+        unsafe { POOL.0.get().write(Pool::new()) };
         TEAM.reset();
         TIMER.reset();
     }
@@ -62,28 +59,29 @@ fn lead<R>(work: impl FnOnce(&mut Leader, &mut LeaderState) -> R) -> Option<R> {
 
     let mut leader = IN_CHILD.register().then(|| TEAM.lead())??;
     // SAFETY: we lead the team.
-    Some(work(&mut leader, unsafe { &mut *STATE.0.get() }))
+    Some(work(&mut leader, unsafe { &mut *POOL.0.get() }))
 }
 
 /// Helps with jobs until none has come for a while.
 fn help(affinity: &mut affinity::Follower) {
-    let (mut until, mut turn) = (os::now() + LINGER, 0);
-    while turn % 64 != 63 || os::now() < until {
+    let (mut until, mut turn) = (os::now() + LINGER.0, 0);
+    let has_time = |now: u64, until: u64| now < until || now < WATCH_UNTIL.load(Relaxed);
+    while turn % 64 != 63 || has_time(os::now(), until) {
         affinity.follow();
         if TEAM.help() {
-            (until, turn) = (os::now() + LINGER, 0);
+            (until, turn) = (os::now() + LINGER.0, 0);
         }
-        os::pause(turn);
+        os::relax(turn);
         turn += 1;
     }
 }
 
 /// Sleeps on the timer, and says whether the worker was called. If not, the pool has ended.
 fn sleep() -> bool {
-    let end_pool = |leader: &mut Leader, state: &mut LeaderState| {
+    let end_pool = |leader: &mut Leader, pool: &mut Pool| {
         let idle = leader.awake() == 0 && TIMER.give_up();
         if idle {
-            state.pool = Pool::new();
+            *pool = Pool::new();
         }
         idle
     };
@@ -115,17 +113,17 @@ fn worker() {
 /// The threads for about `cost` cycles of work, at most `limit()`. A caller that finds the team busy
 /// works alone.
 pub fn threads(cost: usize, limit: impl FnOnce() -> usize) -> usize {
-    let workers = lead(|leader, state| {
-        if leader.awake() == 0 && !state.worth_waking(cost) {
+    let workers = lead(|leader, pool| {
+        if !earn(cost) && leader.awake() == 0 {
             return 0;
         }
-        let workers = state.pool.grow(limit() - 1);
+        let workers = pool.grow(limit() - 1);
         if workers == 0 {
             // Finding that out costs a little, so it is not done again at once.
-            state.unaided.1 = 0;
+            WATCH_UNTIL.store(0, Relaxed);
         }
         // A pool must never be without a worker that will take the timer.
-        leader.wake(workers.min(1), || state.wake_one());
+        leader.wake(workers.min(1), || wake_one(pool));
         workers
     });
     1 + workers.unwrap_or(0)
@@ -133,7 +131,7 @@ pub fn threads(cost: usize, limit: impl FnOnce() -> usize) -> usize {
 
 /// Runs every task once, and returns what the workers reported.
 pub fn run(threads: usize, job: &Job) -> u32 {
-    lead(|leader, state| leader.run(job, threads - 1, || state.wake_one())).unwrap_or_else(|| {
+    lead(|leader, pool| leader.run(job, threads - 1, || wake_one(pool))).unwrap_or_else(|| {
         (0..job.tasks()).for_each(|task| job.run(task));
         0
     })

@@ -96,20 +96,23 @@ pub fn now() -> u64 {
     time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
 }
 
-/// One turn of waiting for another thread: it spins at first, and now and then gives up the
-/// processor in case the other needs it. At last it sleeps, which even a real-time thread must.
+/// Turns of spinning between two yields.
+const SPINS: usize = 128;
+
+/// One turn of a short wait. Now and then it gives up the processor, in case another thread needs it.
+pub fn relax(turn: usize) {
+    if turn % SPINS == SPINS - 1 { std::thread::yield_now() } else { core::hint::spin_loop() }
+}
+
+/// One turn of waiting for another thread. At last it sleeps, which even a real-time thread must.
 pub fn pause(turn: usize) {
-    const SPINS: usize = 128;
     const YIELDS: usize = 100;
-    if turn > SPINS * YIELDS {
-        let nap = libc::timespec { tv_sec: 0, tv_nsec: 50_000 };
-        // SAFETY: the structure is ours.
-        unsafe { libc::syscall(libc::SYS_nanosleep, &nap, null::<libc::timespec>()) };
-    } else if turn % SPINS == SPINS - 1 {
-        std::thread::yield_now();
-    } else {
-        core::hint::spin_loop();
+    if turn <= SPINS * YIELDS {
+        return relax(turn);
     }
+    let nap = libc::timespec { tv_sec: 0, tv_nsec: 50_000 };
+    // SAFETY: the structure is ours.
+    unsafe { libc::syscall(libc::SYS_nanosleep, &nap, null::<libc::timespec>()) };
 }
 
 /// Tries until `attempt` succeeds.
