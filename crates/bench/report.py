@@ -23,6 +23,15 @@ OTHERS = {
     "idle": "Two threads against one, after 5 ms idle",
 }
 SOLVES = "NumPy's and SciPy's solves, beside the wheels' own"
+# Whole programs, by the first word of their names.
+PROGRAMS = {
+    "torch": "Programs in torch",
+    "half": "Programs in torch at half precision",
+    "numpy": "Programs in NumPy",
+    "scipy": "Programs in SciPy",
+    "sklearn": "Programs in scikit-learn",
+    "factor": "Programs that call QR, eigh, SVD or lstsq",
+}
 # The summary replaces whatever stands between these lines of the page.
 BEGIN, END = "<!-- `make bench` writes from here -->\n", "<!-- to here -->\n"
 COLOURS = ("#d55e00", "#0072b2", "#009e73", "#777777")
@@ -76,10 +85,21 @@ class Line(NamedTuple):
     ratio: float | None
 
 
+def programs(results: Path) -> list[Line]:
+    lines = []
+    for file, threads in (("programs.tsv", "every core"), ("programs-1.tsv", "1 thread")):
+        for job in records(results / file):
+            title = f"{PROGRAMS[job['job'].partition('_')[0]]}, {threads}"
+            ours, theirs = float(job["with"]), float(job["without"])
+            times: dict[str, float | None] = {"with": ours, "without": theirs}
+            lines.append(Line(title, job["job"], "ms", times, theirs / ours))
+    return lines
+
+
 def collect(results: Path) -> list[Line]:
     races = {f"`{s}`, {t} thread{'s' * (t > 1)}": f"{s}-{t}" for s in SUITES for t in (1, 2)}
     races.update({title: name for name, title in OTHERS.items()})
-    lines = [
+    lines = programs(results) + [
         Line(title, str(row), "GFLOP/s", row.speeds, row.ratio)
         for title, name in races.items()
         for row in read(results / f"{name}.tsv")

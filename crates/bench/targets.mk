@@ -1,9 +1,9 @@
-# make bench       every part below in turn (about 6 minutes), then the report
+# make bench       every part below in turn (about 20 minutes), then the report
 # make bench-PART  one part; bench-report turns whatever was saved into the summary in
 #                  docs/performance.md, the full tables in docs/performance.tsv, and the plot
 # `target/release/race --help` has the finer controls.
 
-BENCH_PARTS := peak suites old extras sweep threads curve linalg
+BENCH_PARTS := programs peak suites old extras sweep threads curve linalg
 BENCH_LIBRARY ?= $(LIBRARY)
 BENCH_RESULTS ?= target/bench
 BENCH_PAGE ?= docs/performance.md
@@ -14,6 +14,7 @@ BENCH_MACHINE ?=
 RACE := $(RELEASE)/race
 RACE_PEERS ?= $$(crates/bench/peers)
 RACE_OPENBLAS ?= $$(crates/bench/peers openblas)
+PROGRAMS_PYTHON ?= "$$(c-tests/python/interpreter programs)"
 
 # $(call race,RESULT,ARGUMENTS)
 race = $(RACE) $(2) --save $(BENCH_RESULTS)/$(1).tsv
@@ -33,6 +34,10 @@ $(BENCH_PARTS:%=bench-%): bench-tools
 bench-tools: $(if $(filter $(LIBRARY),$(BENCH_LIBRARY)),all)
 	$(CARGO) build --release -p keelblas-bench
 	mkdir -p $(BENCH_RESULTS)
+
+bench-programs:
+	$(PROGRAMS_PYTHON) crates/bench/programs.py $(BENCH_LIBRARY) -r 9 --save $(BENCH_RESULTS)/programs.tsv
+	$(PROGRAMS_PYTHON) crates/bench/programs.py $(BENCH_LIBRARY) -t 1 --save $(BENCH_RESULTS)/programs-1.tsv
 
 bench-peak:
 	$(RACE) peak | tee $(BENCH_RESULTS)/peak.txt
