@@ -11,7 +11,6 @@ mod instruction;
 mod report;
 mod run;
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -23,22 +22,9 @@ enum Command {
     /// Run a program with keelblas as its BLAS, and explain it if it crashes
     Run(run::Options),
     /// Say what a crash report means, and what to do
-    Explain {
-        /// A file that the crash recorder wrote
-        report: PathBuf,
-        /// Look here first for the report's libraries, by full path and then by name
-        #[arg(long, value_name = "DIRECTORY")]
-        root: Option<PathBuf>,
-    },
+    Explain(explain::Options),
     /// Show the CPU and the kernels chosen, test them, and survey a program's BLAS
-    Doctor {
-        /// A Python interpreter, program, shared library or directory of libraries
-        #[arg(value_name = "PYTHON | FILE")]
-        target: Option<PathBuf>,
-        /// Print JSON, for a bug report
-        #[arg(long)]
-        json: bool,
-    },
+    Doctor(doctor::Options),
     /// Time keelblas beside another BLAS, in under a minute
     Bench(bench::Options),
 }
@@ -58,13 +44,8 @@ fn main() -> ExitCode {
     }
     let outcome = match command {
         Command::Run(options) => run::run(&options),
-        Command::Explain { report, root } => {
-            explain::explain(&report, root.as_deref()).map(|text| {
-                print!("{text}");
-                ExitCode::SUCCESS
-            })
-        }
-        Command::Doctor { target, json } => doctor::doctor(target.as_deref(), json),
+        Command::Explain(options) => explain::command(&options),
+        Command::Doctor(options) => doctor::doctor(&options),
         Command::Bench(options) => bench::bench(options),
     };
     outcome.unwrap_or_else(|error| {

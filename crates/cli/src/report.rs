@@ -1,4 +1,4 @@
-//! Reads a crash report, in the format that docs/command.md describes.
+//! Reads a crash report, in the format that docs/diagnosis.md describes.
 
 use std::ffi::OsString;
 use std::fs::File;

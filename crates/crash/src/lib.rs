@@ -3,7 +3,7 @@
 //! It stands in for the *default action* of the fatal signals (see [`signals`]), so it runs only
 //! once the host's own handlers have given up. What runs in a handler allocates nothing and uses
 //! system calls alone, except for the unwinder, which [`fatal`] keeps on a leash.
-//! docs/command.md describes the report.
+//! docs/diagnosis.md describes the report.
 
 mod backtrace;
 mod cpuid;

@@ -1,4 +1,4 @@
-//! Writes the report, in the format that docs/command.md describes.
+//! Writes the report, in the format that docs/diagnosis.md describes.
 
 use std::fmt::{self, Display, Write};
 use std::fs::File;

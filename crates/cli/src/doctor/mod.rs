@@ -23,12 +23,22 @@ struct Findings {
     notes: Vec<String>,
 }
 
-pub fn doctor(target: Option<&Path>, as_json: bool) -> Result<ExitCode> {
-    let cpu = Cpu::host();
+#[derive(clap::Args)]
+pub struct Options {
+    /// A Python interpreter, program, shared library or directory of libraries
+    #[arg(value_name = "PYTHON | FILE")]
+    target: Option<PathBuf>,
+    /// Print JSON, for a bug report
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn doctor(options: &Options) -> Result<ExitCode> {
+    let (target, cpu) = (options.target.as_deref(), Cpu::host());
     let findings =
         target.map(|t| examine(t, &cpu).with_context(|| t.display().to_string())).transpose()?;
     let status = library::status();
-    if as_json {
+    if options.json {
         println!("{:#}", to_json(&cpu, &status, findings.as_ref()));
     } else {
         print_machine(&cpu, &status);

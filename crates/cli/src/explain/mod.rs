@@ -4,7 +4,8 @@ mod diagnosis;
 mod remedies;
 mod stack;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 
@@ -16,6 +17,20 @@ use diagnosis::{Cause, Reach};
 use stack::Frame;
 
 const FRAMES_SHOWN: usize = 12;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// A file that the crash recorder wrote
+    report: PathBuf,
+    /// Look here first for the report's libraries, by full path and then by name
+    #[arg(long, value_name = "DIRECTORY")]
+    root: Option<PathBuf>,
+}
+
+pub fn command(options: &Options) -> Result<ExitCode> {
+    print!("{}", explain(&options.report, options.root.as_deref())?);
+    Ok(ExitCode::SUCCESS)
+}
 
 pub fn explain(path: &Path, root: Option<&Path>) -> Result<String> {
     let report = Report::read(path).with_context(|| path.display().to_string())?;
