@@ -642,6 +642,36 @@ void ctrtrs_(const char *uplo, const char *trans, const char *diag, const keelbl
 /* B = inverse(op(A)) B, for a triangular A that is first checked for singularity */
 void ztrtrs_(const char *uplo, const char *trans, const char *diag, const keelblas_int *n, const keelblas_int *nrhs, const void *a, const keelblas_int *lda, void *b, const keelblas_int *ldb, keelblas_int *info);
 
+/* A = Q R, leaving R and the reflectors that make Q */
+void sgeqrf_(const keelblas_int *m, const keelblas_int *n, float *a, const keelblas_int *lda, float *tau, float *work, const keelblas_int *lwork, keelblas_int *info);
+
+/* A = Q R, leaving R and the reflectors that make Q */
+void dgeqrf_(const keelblas_int *m, const keelblas_int *n, double *a, const keelblas_int *lda, double *tau, double *work, const keelblas_int *lwork, keelblas_int *info);
+
+/* A = Q R, leaving R and the reflectors that make Q */
+void cgeqrf_(const keelblas_int *m, const keelblas_int *n, void *a, const keelblas_int *lda, void *tau, void *work, const keelblas_int *lwork, keelblas_int *info);
+
+/* A = Q R, leaving R and the reflectors that make Q */
+void zgeqrf_(const keelblas_int *m, const keelblas_int *n, void *a, const keelblas_int *lda, void *tau, void *work, const keelblas_int *lwork, keelblas_int *info);
+
+/* A = the first n columns of Q, from k reflectors of ?geqrf */
+void sorgqr_(const keelblas_int *m, const keelblas_int *n, const keelblas_int *k, float *a, const keelblas_int *lda, const float *tau, float *work, const keelblas_int *lwork, keelblas_int *info);
+
+/* A = the first n columns of Q, from k reflectors of ?geqrf */
+void dorgqr_(const keelblas_int *m, const keelblas_int *n, const keelblas_int *k, double *a, const keelblas_int *lda, const double *tau, double *work, const keelblas_int *lwork, keelblas_int *info);
+
+/* A = the first n columns of Q, from k reflectors of ?geqrf */
+void cungqr_(const keelblas_int *m, const keelblas_int *n, const keelblas_int *k, void *a, const keelblas_int *lda, const void *tau, void *work, const keelblas_int *lwork, keelblas_int *info);
+
+/* A = the first n columns of Q, from k reflectors of ?geqrf */
+void zungqr_(const keelblas_int *m, const keelblas_int *n, const keelblas_int *k, void *a, const keelblas_int *lda, const void *tau, void *work, const keelblas_int *lwork, keelblas_int *info);
+
+/* The eigenvalues D and vectors Q that join two halves of ?stedc's problem, after ?laed2 */
+void slaed3_(const keelblas_int *k, const keelblas_int *n, const keelblas_int *n1, float *d, float *q, const keelblas_int *ldq, const float *rho, const float *dlambda, const float *q2, const keelblas_int *indx, const keelblas_int *ctot, float *w, float *s, keelblas_int *info);
+
+/* The eigenvalues D and vectors Q that join two halves of ?stedc's problem, after ?laed2 */
+void dlaed3_(const keelblas_int *k, const keelblas_int *n, const keelblas_int *n1, double *d, double *q, const keelblas_int *ldq, const double *rho, const double *dlambda, const double *q2, const keelblas_int *indx, const keelblas_int *ctot, double *w, double *s, keelblas_int *info);
+
 #ifdef __cplusplus
 }  // extern "C"
 #endif  // __cplusplus

@@ -115,7 +115,7 @@ macro_rules! routines {
             use super::*;
 
             #[inline(always)]
-            pub unsafe fn checked<T: Element>(_caller: Caller, $($row_major: Option<Layout>,)? $($arg: $type),*) -> Checked<impl Work<routines!(@result $result)>> {
+            pub unsafe fn checked<T: Element<Real: Element>>(_caller: Caller, $($row_major: Option<Layout>,)? $($arg: $type),*) -> Checked<impl Work<routines!(@result $result)>> {
                 $(let $caller = _caller;)?
                 $(let $row_major = given($row_major, 0)? == Layout::RowMajor;)?
                 $block

@@ -2,7 +2,9 @@
 
 use super::prelude::*;
 use crate::host::neighbours::Neighbours;
-use keelblas_core::{lapack, level3};
+use keelblas_core::lapack::{self, Deflated};
+use keelblas_core::level3;
+use keelblas_core::scalar::Real;
 
 /// INFO after a panic. It is negative, since the fault is not the matrix's, and is no position.
 const FAILED: isize = -1000;
@@ -64,6 +66,50 @@ unsafe fn triangle<'a, T: Element>(
 ) -> Checked<Part<'a, T>> {
     let n = size(n, lda_position - 2)?;
     Ok(Part(strict_matrix(a, (n, n), lda, lda_position)?, Region::triangle(uplo)))
+}
+
+/// WORK and LWORK.
+#[derive(Clone, Copy)]
+struct Workspace<T> {
+    first: *mut T,
+    /// None for a query.
+    len: Option<usize>,
+    best: usize,
+}
+
+impl<T: Element> Workspace<T> {
+    /// The routine needs `least` elements, and can use `wanted`.
+    fn new(
+        first: *mut T,
+        lwork: isize,
+        least: usize,
+        wanted: usize,
+        position: u8,
+    ) -> Checked<Self> {
+        let (least, len) = (least.max(1), usize::try_from(lwork).ok());
+        given((lwork == -1 || len >= Some(least)).then_some(()), position)?;
+        Ok(Self { first, len, best: least.max(wanted) })
+    }
+
+    /// Runs `compute` on the outputs unless this is a query, and leaves the best LWORK in WORK(1).
+    #[inline(always)]
+    unsafe fn writing<O: Output>(
+        self,
+        outputs: O,
+        compute: impl FnOnce(Context, O, VectorMut<T>),
+    ) -> Checked<Writing<Option<O>, impl FnOnce(Context, Option<O>) -> Result<(), usize>>> {
+        writing(self.len.map(|_| outputs), move |cx, outputs| {
+            if let Some((outputs, len)) = outputs.zip(self.len) {
+                compute(cx, outputs, Vector::from_raw(self.first, len, 1));
+            }
+            // Single precision must not round a large count down.
+            let rounded = Re::<T>::of(self.best as f64);
+            let short = (rounded.widen() as usize) < self.best;
+            let raised = Re::<T>::of(self.best as f64 * (1.0 + f64::from(f32::EPSILON)));
+            self.first.write(T::real(if short { raised } else { rounded }));
+            Ok(())
+        })
+    }
 }
 
 routines! {
@@ -159,6 +205,62 @@ routines! {
             let how = Triangular { solve: true, uplo, op, diag };
             writing(b, move |cx, b| {
                 lapack::first_zero(a, diag).map(|()| level3::triangular(cx, how, Side::Left, T::one(), a, b))
+            })
+        })
+    }
+
+    /// A = Q R, leaving R and the reflectors that make Q
+    fortran [sgeqrf: f32, dgeqrf: f64, cgeqrf: C32, zgeqrf: C64]
+    fn geqrf(m: isize, n: isize, a: *mut T, lda: isize, tau: *mut T, work: *mut T, lwork: isize,
+             info: IntsMut) {
+        inform(info, move || {
+            let (m, n) = (size(m, 1)?, size(n, 2)?);
+            let (a, tau) = (strict_matrix(a, (m, n), lda, 4)?, Vector::from_raw(tau, m.min(n), 1));
+            let (least, wanted) = (if m == 0 { 0 } else { n }, lapack::qr_workspace::<T>((m, n), m.min(n)));
+            Workspace::new(work, lwork, least, wanted, 7)?
+                .writing((a, tau), |cx, (a, tau), work| lapack::geqrf(cx, a, tau, work))
+        })
+    }
+
+    /// A = the first n columns of Q, from k reflectors of ?geqrf
+    fortran [sorgqr: f32, dorgqr: f64, cungqr: C32, zungqr: C64]
+    fn orgqr(m: isize, n: isize, k: isize, a: *mut T, lda: isize, tau: *const T, work: *mut T,
+             lwork: isize, info: IntsMut) {
+        inform(info, move || {
+            let m = size(m, 1)?;
+            let n = given(size(n, 2).ok().filter(|&n| n <= m), 2)?;
+            let k = given(size(k, 3).ok().filter(|&k| k <= n), 3)?;
+            let (a, tau) = (strict_matrix(a, (m, n), lda, 5)?, Vector::from_raw(tau, k, 1));
+            Workspace::new(work, lwork, n, lapack::qr_workspace::<T>((m, n), k), 8)?
+                .writing(a, move |cx, a, work| lapack::orgqr(cx, a, tau, work))
+        })
+    }
+
+    /// The eigenvalues D and vectors Q that join two halves of ?stedc's problem, after ?laed2
+    fortran [slaed3: f32, dlaed3: f64]
+    fn laed3(k: isize, n: isize, n1: isize, d: *mut Re<T>, q: *mut Re<T>, ldq: isize, rho: Re<T>,
+             dlambda: *const Re<T>, q2: *const Re<T>, indx: Ints, ctot: Ints, w: *mut Re<T>,
+             s: *mut Re<T>, info: IntsMut) {
+        inform(info, move || {
+            let k = size(k, 1)?;
+            let n = given(size(n, 2).ok().filter(|&n| n >= k), 2)?;
+            // LAPACK trusts N1, INDX and CTOT, which decide what is read and written.
+            let n1 = given(size(n1, 3).ok().filter(|&n1| n1 <= n), 3)?;
+            let q = strict_matrix(q, (n, k), ldq, 6)?;
+            given((0..k).all(|i| (1..=k as isize).contains(&indx.get(i))).then_some(()), 10)?;
+            let count = |kind| if k == 0 { Ok(0) } else { size(ctot.get(kind), 11) };
+            let (first, both, last) = (count(0)?, count(1)?, count(2)?);
+            let adds_up = k.checked_sub(first).and_then(|rest| rest.checked_sub(both)) == Some(last);
+            given((adds_up && first + both <= n1).then_some(()), 11)?;
+
+            let packed = |at: usize, rows, cols| Mat::from_raw(q2.wrapping_add(at), rows, cols, 1, rows as isize);
+            let halves = [packed(0, n1, first + both), packed(n1 * (first + both), n - n1, both + last)];
+            let work = Vector::from_raw(s, (both + first.max(last)) * k, 1);
+            writing((Vector::from_raw(d, k, 1), q), move |cx, (d, q)| {
+                let (poles, z) = (Vector::from_raw(dlambda, k, 1), Vector::from_raw(w, k, 1));
+                with_pivots!(indx, k, |order| {
+                    lapack::merge(cx, Deflated { poles, z, rho, order, halves }, d, q, work)
+                })
             })
         })
     }

@@ -26,7 +26,11 @@ unsafe fn symmetric<T: Element>(
     let (uplo, n) = (given(uplo, 1)?.flipped_if(row_major), size(n, 2)?);
     let (a, extra) = (storage.triangle(a, n, uplo, [2, 4])?, storage.extra_arguments().1);
     let (x, y) = (vector(x.0, n, x.1, 6 + extra)?, vector(y.0, n, y.1, 9 + extra)?);
-    writing(y, move |cx, y| level2::symv(cx, update, a, (uplo, natural::<T>()), row_major, x, y))
+    writing(
+        y,
+        #[inline(always)]
+        move |cx, y| level2::symv(cx, update, a, (uplo, natural::<T>()), row_major, x, y),
+    )
 }
 
 /// The options of the triangular routines, which are checked in this order.
@@ -64,9 +68,11 @@ unsafe fn general_rank<T: Element>(
     let (m, n) = (size(m, 1)?, size(n, 2)?);
     let (x, y) = (vector(x.0, m, x.1, 5)?, vector(y.0, n, y.1, 7)?);
     let (a, conj) = (matrix(a, (m, n), lda, 9)?, [conj && row_major, conj && !row_major]);
-    writing(Band::full(a, Region::ALL), move |cx, a| {
-        level2::rank_update(cx, a, &[(alpha, x, y)], conj)
-    })
+    writing(
+        Band::full(a, Region::ALL),
+        #[inline(always)]
+        move |cx, a| level2::rank_update(cx, a, [(alpha, x, y)], conj),
+    )
 }
 
 #[inline(always)]
@@ -86,9 +92,11 @@ unsafe fn symmetric_rank<T: Element>(
     }
     let (x, y) = (vector(x.0, n, x.1, 5)?, y.map(|y| vector(y.0, n, y.1, 7)).transpose()?);
     let a = storage.triangle(a, n, uplo, [2, if y.is_some() { 8 } else { 6 }])?;
-    writing(a, move |cx, a| {
-        level2::symmetric_rank_update(cx, a, natural::<T>(), row_major, alpha, x, y)
-    })
+    writing(
+        a,
+        #[inline(always)]
+        move |cx, a| level2::symmetric_rank_update(cx, a, natural::<T>(), row_major, alpha, x, y),
+    )
 }
 
 routines! {

@@ -6,10 +6,16 @@ const FAMILIES: &[(&[&str], &str)] = &[
         &["s", "d", "c", "z"],
         "axpy axpby copy rotg scal swap gbmv gemv tbmv tbsv tpmv tpsv trmv trsv gemm gemmt gemmtr \
          gemm_batch gemm_batch_strided symm syr2k syrk trmm trsm imatcopy omatcopy \
-         gesv getrf getrs lauum potrf trtri trtrs",
+         geqrf gesv getrf getrs lauum potrf trtri trtrs",
     ),
-    (&["s", "d"], "asum dot nrm2 rot rotm rotmg cabs1 ger sbmv spmv spr spr2 symv syr syr2"),
-    (&["c", "z"], "dotc dotu gerc geru hbmv hemv her her2 hpmv hpr hpr2 hemm her2k herk gemm3m"),
+    (
+        &["s", "d"],
+        "asum dot nrm2 rot rotm rotmg cabs1 ger sbmv spmv spr spr2 symv syr syr2 laed3 orgqr",
+    ),
+    (
+        &["c", "z"],
+        "dotc dotu gerc geru hbmv hemv her her2 hpmv hpr hpr2 hemm her2k herk gemm3m ungqr",
+    ),
     (&["sc", "dz"], "asum nrm2"),
     (&["cs", "zd"], "rot scal"),
     (&["ds", "sds"], "dot"),

@@ -141,6 +141,10 @@ pub const BATCH_SHARE: usize = 16 * LEAST_SHARE;
 pub const SWAP: usize = 4;
 /// The cost of starting a column of a band. *Rounds*.
 pub const BAND_COLUMN: usize = 16;
+/// The bytes of numbers that a core divides in a cycle.
+pub const SECULAR_DIVISION: usize = 4;
+/// The passes over the poles that a root of the secular equation takes, and its scalar cost.
+pub const SECULAR_ROOT: (usize, usize) = (4, 600);
 /// What starting a column of a triangle's diagonal block costs, in steps of k.
 pub const TRIANGLE_COLUMN: usize = 16;
 
@@ -173,14 +177,16 @@ pub const REDUCTION_PIECE: usize = 64 << 10;
 pub const REDUCTION_PIECES: (usize, usize) = (4, 128);
 /// gbmv cuts y into pieces of at least the first's length, and at most the second's number.
 pub const BAND_PIECES: (usize, usize) = (256, 128);
-/// The least cost at which symv is cut into parts.
-pub const SYMV_WHOLE: usize = 8 * LEAST_SHARE;
-/// The length of those parts, which must leave columns long enough to stream.
-pub const SYMV_PART: usize = 512;
-/// The fewest and the most of those parts. Four keep two threads busy.
-pub const SYMV_PARTS: (usize, usize) = (4, 64);
+/// The side of symv's blocks of A. It bounds the room for their strips' sums.
+pub const SYMV_BLOCK: usize = 32 << 10;
+/// The least cost of such a strip, beside which adding its sums to y is little.
+pub const SYMV_STRIP: usize = LEAST_SHARE;
+/// The most strips in a block.
+pub const SYMV_STRIPS: usize = 64;
 /// Elements that i?amax compares faster than its kernel could find the largest and then its place.
 pub const SHORT_SEARCH: usize = 8;
+/// The rows that eight columns must share to go together, and repay their ragged ends.
+pub const WIDE_GROUP_ROWS: usize = 48;
 /// Diagonals up to which a band is too narrow for vectors down its columns.
 pub const NARROW_BAND: usize = 9;
 /// The order up to which trmv and trsv stay in one kernel: too small for threads to help.
@@ -210,3 +216,11 @@ pub const LU_SMALL: usize = 32;
 pub const CHOLESKY_BLOCK: usize = 32;
 /// The order up to which trtri and lauum have too little work for level 3.
 pub const INVERSE_BLOCK: usize = 8;
+/// Reflectors that QR applies together. More would make the products faster, and the panels slower.
+pub const QR_BLOCK: usize = 48;
+/// Columns of a panel that QR reflects one by one.
+pub const QR_PANEL: usize = 8;
+/// The size up to which a whole matrix is reflected that way.
+pub const QR_SMALL: usize = 16 << 10;
+/// Columns that a block of reflectors acts on at once, which bounds its workspace.
+pub const REFLECTED_COLUMNS: usize = 4096;

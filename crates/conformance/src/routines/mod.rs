@@ -1,11 +1,13 @@
 //! The catalogue of routines, with the test and the large shapes of each family. The conformance
 //! tests, the stress suite and the test of the exported names all take their routines from here.
 
+mod eigen;
 mod extensions;
 mod lapack;
 mod level1;
 mod level2;
 mod level3;
+mod orthogonal;
 mod rotations;
 mod semantics;
 mod solution;
@@ -90,6 +92,7 @@ const RECTANGLES: Shapes = &[
 ];
 const SQUARES: Shapes =
     &[[100..300, UNUSED, UNUSED], [300..700, UNUSED, UNUSED], [1101..1200, UNUSED, UNUSED]];
+const WIDE_SQUARES: Shapes = &[[2049..2200, UNUSED, UNUSED]];
 /// The order, the bandwidth and, for gbmv, the other bandwidth.
 const BANDS: Shapes =
     &[[5000..20_000, SKINNY, SKINNY], [100..400, 50..500, 50..500], [2000..3000, 100..200, 0..100]];
@@ -134,6 +137,13 @@ const SYSTEMS: Shapes = &[
 ];
 const PANELS: Shapes =
     &[[2000..9000, UNUSED, SKINNY], [1001..2000, UNUSED, 17..100], [SKINNY, UNUSED, 4101..9000]];
+/// The rows and, last, the columns.
+const REFLECTIONS: Shapes = &[
+    [50..130, UNUSED, 50..130],
+    [200..300, UNUSED, 150..250],
+    [2000..5000, UNUSED, 9..60],
+    [9..30, UNUSED, 4101..4300],
+];
 const WIDE_SYSTEMS: Shapes = &[[1101..1200, 17..50, 1101..1200]];
 /// Each product's sizes, which a batch's groups divide by small numbers.
 const BATCHES: Shapes =
@@ -148,7 +158,7 @@ const STRESSED: [Group; 5] = [
     ("level2", LEVEL2),
     ("level1", LEVEL1),
 ];
-const OTHERS: [Group; 2] = [("further", FURTHER), ("helpers", HELPERS)];
+const OTHERS: [Group; 3] = [("eigen", EIGEN), ("further", FURTHER), ("helpers", HELPERS)];
 
 pub fn families() -> impl Iterator<Item = &'static Family> {
     STRESSED.into_iter().chain(OTHERS).flat_map(|(_, families)| families)
@@ -195,7 +205,12 @@ const LAPACK: &[Family] = &[
     family("?lauum", ALL, SYSTEMS, lapack::lauum).fortran().huge(WIDE_SYSTEMS),
     family("?trtri", ALL, SYSTEMS, lapack::trtri).fortran().huge(WIDE_SYSTEMS),
     family("?trtrs", ALL, SYSTEMS, lapack::trtrs).fortran(),
+    family("?geqrf", ALL, REFLECTIONS, orthogonal::geqrf).fortran(),
+    family("?orgqr", REAL, REFLECTIONS, orthogonal::orgqr).fortran(),
+    family("?ungqr", COMPLEX, REFLECTIONS, orthogonal::orgqr).fortran(),
 ];
+
+const EIGEN: &[Family] = &[family("?laed3", REAL, SQUARES.split_at(2).0, eigen::laed3).fortran()];
 
 const EXTENSIONS: &[Family] = &[
     family("?gemmtr", ALL, UPDATES, level3::gemmtr).huge(WIDE_UPDATES),
@@ -217,7 +232,7 @@ const LEVEL2: &[Family] = &[
     family("?symv", REAL, SQUARES, |c| level2::symv(c, Full)).passes(2),
     family("?sbmv", REAL, BANDS, |c| level2::symv(c, Band)),
     family("?spmv", REAL, SQUARES, |c| level2::symv(c, Packed)),
-    family("?hemv", COMPLEX, SQUARES, |c| level2::symv(c, Full)).passes(2),
+    family("?hemv", COMPLEX, SQUARES, |c| level2::symv(c, Full)).passes(2).huge(WIDE_SQUARES),
     family("?hbmv", COMPLEX, BANDS, |c| level2::symv(c, Band)),
     family("?hpmv", COMPLEX, SQUARES, |c| level2::symv(c, Packed)),
     family("?trmv", ALL, SQUARES, |c| level2::triangular(c, Full, Multiply)).passes(2),

@@ -37,7 +37,7 @@ impl Grid {
 
 /// As `share`, for equal areas of a trapezium: `len` lines that grow from a tip until they are
 /// `width` long. It uses integers, to leave the caller's floating-point flags alone.
-fn equal_areas(
+pub fn equal_areas(
     len: usize,
     width: usize,
     tip_first: bool,

@@ -4,7 +4,7 @@ mod grid;
 mod scratch;
 mod threads;
 
-pub(crate) use grid::Grid;
+pub(crate) use grid::{Grid, equal_areas};
 pub(crate) use scratch::Buffer;
 pub use scratch::{LEAST_SCRATCH, MOST_SCRATCH, SCRATCH_ALIGN, Scratch};
 pub(crate) use threads::Threads;

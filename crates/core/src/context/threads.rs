@@ -2,7 +2,7 @@
 
 use super::{Context, Grid};
 use crate::tuning::{LEAST_SHARE, MOST_TASKS_EACH, SPARE_TASK};
-use crate::view::{Divisible, MatMut, VectorMut, share};
+use crate::view::{Divisible, MatMut, share};
 use core::ops::Range;
 
 /// Work in numbered pieces, none of which waits for another.
@@ -154,28 +154,5 @@ impl Threads<'_> {
     ) {
         // SAFETY: a grid's blocks do not overlap.
         unsafe { self.by_blocks(whole, grid.tasks(), |task| grid.block(task), work) }
-    }
-
-    /// Cuts `whole` into `parts` shares, a power of two, and gives each task the two shares i and
-    /// i xor `round`, the lower first. Rounds 1 to `parts - 1` bring every two together once.
-    pub fn by_pairs<T: Copy + Send + Sync>(
-        self,
-        whole: VectorMut<T>,
-        unit: usize,
-        parts: usize,
-        round: usize,
-        work: impl Fn([(Range<usize>, VectorMut<T>); 2]) + Sync,
-    ) {
-        assert!(parts.is_power_of_two() && (1..parts).contains(&round));
-        // Of each pair, the lower has this bit clear.
-        let bit = 1 << round.ilog2();
-        self.run(parts / 2, &|task| {
-            let lower = task / bit * 2 * bit + task % bit;
-            work([lower, lower ^ round].map(|i| {
-                let rows = share(whole.len(), unit, parts, i);
-                // SAFETY: each share is in one pair, and each task runs once.
-                (rows.clone(), unsafe { whole.alias_block(rows, 0..1) })
-            }));
-        });
     }
 }

@@ -81,11 +81,16 @@ pub fn scale<T: Element>(cx: Context, beta: T, c: MatMut<T>, region: Region) {
     let (mut c, region) = if flip { (c.t(), region.t()) } else { (c, region) };
     for j in 0..c.cols() {
         let rows = region.span(j, c.rows());
-        let mut column = c.rb_mut().col(j).slice(rows);
-        if beta.is_zero() {
-            column.fill(beta);
-        } else {
-            cx.kernels().axpby(Update::scale(beta), Pair::in_place(column));
-        }
+        scale_vector(cx, beta, c.rb_mut().col(j).slice(rows));
+    }
+}
+
+/// The same for a vector.
+#[inline(always)]
+pub fn scale_vector<T: Element>(cx: Context, beta: T, mut y: VectorMut<T>) {
+    if beta.is_zero() {
+        y.fill(beta);
+    } else if !beta.is_one() {
+        cx.kernels().axpby(Update::scale(beta), Pair::in_place(y));
     }
 }

@@ -3,9 +3,12 @@
 use super::dots::{ROWS as GROUP, finish, join};
 use crate::scalar::Scalar;
 use crate::simd::{Factor, Lanes, Simd, prefetch, require, unpaired};
-use crate::tuning::{CACHE_LINE, NARROW_BAND};
+use crate::tuning::{CACHE_LINE, NARROW_BAND, WIDE_GROUP_ROWS};
 use crate::view::{Band, Vector, VectorMut};
 use core::ops::Range;
+
+/// The columns in a group when registers are plenty and columns are long.
+const WIDE: usize = 2 * GROUP;
 
 /// One pass over columns of A: if `AXPY`, y += column * scale; if `DOT`, returns column . x.
 /// Both vectors are contiguous and indexed by row; `conj` is for the axpy, then for the dot.
@@ -28,6 +31,33 @@ impl<T: Scalar, const AXPY: bool, const DOT: bool> Pass<T, AXPY, DOT> {
         }
     }
 
+    /// Row `i` of those columns that have it.
+    #[inline(always)]
+    unsafe fn ragged_row<const N: usize>(
+        self,
+        columns: [*const T; N],
+        i: usize,
+        has: impl Fn(usize) -> bool,
+        scales: [T; N],
+        dots: &mut [T; N],
+    ) {
+        if !has(0) && !has(N - 1) {
+            return;
+        }
+        // Stand-ins for x and y, which can stay in registers.
+        let x = if DOT { self.x.add(i).read() } else { T::zero() };
+        let mut y = if AXPY { self.y.add(i).read() } else { T::zero() };
+        let here = Self { x: &raw const x, y: &raw mut y, ..self };
+        for j in 0..N {
+            if has(j) {
+                here.element(columns[j].wrapping_add(i), 0, scales[j], &mut dots[j]);
+            }
+        }
+        if AXPY {
+            self.y.add(i).write(y);
+        }
+    }
+
     /// The `rows` that `N` columns share.
     #[inline(always)]
     unsafe fn vectors<S: Simd, const N: usize>(
@@ -35,12 +65,12 @@ impl<T: Scalar, const AXPY: bool, const DOT: bool> Pass<T, AXPY, DOT> {
         columns: [*const T; N],
         rows: Range<usize>,
         scales: [T; N],
-    ) -> [T; GROUP] {
+    ) -> [T; N] {
         let mut factors = [Factor::<T, S>::new(scales[0], self.conj[0]); N];
         for j in 0..N {
             factors[j] = Factor::new(scales[j], self.conj[0]);
         }
-        let mut sums = [[Lanes::<T, S>::zero(); GROUP]; 2];
+        let mut sums = [[Lanes::<T, S>::zero(); N]; 2];
         let (mut i, full) = (rows.start, Lanes::<T, S>::LEN);
         macro_rules! next {
             ($len:expr) => {{
@@ -73,7 +103,7 @@ impl<T: Scalar, const AXPY: bool, const DOT: bool> Pass<T, AXPY, DOT> {
         // Short columns give the hardware no time to start prefetching, so the next are asked for.
         let pitch = columns[N - 1].addr().wrapping_sub(columns[0].addr()) / (GROUP - 1);
         let (ahead, line) = (GROUP * pitch, CACHE_LINE / size_of::<T>());
-        while N > 1 && i + line <= rows.end && !(AXPY && DOT && T::COMPLEX) {
+        while N == GROUP && i + line <= rows.end && !(AXPY && DOT && T::COMPLEX) {
             for j in 0..N {
                 prefetch(columns[j].add(i).wrapping_byte_add(ahead));
             }
@@ -92,12 +122,47 @@ impl<T: Scalar, const AXPY: bool, const DOT: bool> Pass<T, AXPY, DOT> {
             next!(len);
         }
         let conj = [self.conj[1], false];
-        match (DOT, N) {
-            (false, _) => [T::zero(); GROUP],
-            (true, 1) if T::COMPLEX => [join(sums[0][0].sum(), sums[1][0].sum(), conj); GROUP],
-            (true, 1) => [sums[0][0].sum(); GROUP],
-            (true, _) => finish(sums, conj),
+        let mut dots = [T::zero(); N];
+        if DOT && N == 1 {
+            let straight = sums[0][0].sum();
+            dots[0] = if T::COMPLEX { join(straight, sums[1][0].sum(), conj) } else { straight };
         }
+        for first in (0..if DOT { N / GROUP } else { 0 }).map(|group| group * GROUP) {
+            let of = |set: usize| core::array::from_fn(|j| sums[set][first + j]);
+            dots[first..first + GROUP].copy_from_slice(&finish([of(0), of(1)], conj));
+        }
+        dots
+    }
+
+    /// `N` columns of `a` from `first` on, whose `span`s share at least a register.
+    #[inline(always)]
+    unsafe fn together<S: Simd, const N: usize>(
+        self,
+        a: &Band<T>,
+        first: usize,
+        span: impl Fn(usize) -> Range<usize>,
+        scales: [T; N],
+    ) -> [T; N] {
+        let (shared, mut columns) = (span(N - 1).start..span(0).end, [self.x; N]);
+        for j in 0..N {
+            columns[j] = a.column(first + j);
+        }
+        let mut dots = self.vectors::<S, N>(columns, shared.clone(), scales);
+        // A column's ends lie at most one row below those of the column before.
+        if span(0).start != shared.start {
+            for extra in 1..N {
+                let i = shared.start.wrapping_sub(extra);
+                let has = |j: usize| j + extra < N && span(j).start + extra <= shared.start;
+                self.ragged_row(columns, i, has, scales, &mut dots);
+            }
+        }
+        if span(N - 1).end != shared.end {
+            for extra in 0..N - 1 {
+                let i = shared.end + extra;
+                self.ragged_row(columns, i, |j| j > extra && i < span(j).end, scales, &mut dots);
+            }
+        }
+        dots
     }
 
     /// Up to `GROUP` columns of `a`, each as far as it lies within `rows`.
@@ -115,30 +180,7 @@ impl<T: Scalar, const AXPY: bool, const DOT: bool> Pass<T, AXPY, DOT> {
         };
         let (shared, full) = (span(GROUP - 1).start..span(0).end, Lanes::<T, S>::LEN);
         if cols.len() == GROUP && shared.len() >= full {
-            let mut columns = [self.x; GROUP];
-            for j in 0..GROUP {
-                columns[j] = a.column(cols.start + j);
-            }
-            let mut dots = self.vectors::<S, GROUP>(columns, shared.clone(), scales);
-            // A column's ends lie at most one row below those of the column before.
-            if span(0) != span(GROUP - 1) {
-                for j in 0..GROUP {
-                    for extra in 1..GROUP {
-                        if j + extra < GROUP && span(j).start + extra <= shared.start {
-                            self.element(columns[j], shared.start - extra, scales[j], &mut dots[j]);
-                        }
-                        if extra <= j && shared.end + extra <= span(j).end {
-                            self.element(
-                                columns[j],
-                                shared.end + extra - 1,
-                                scales[j],
-                                &mut dots[j],
-                            );
-                        }
-                    }
-                }
-            }
-            return dots;
+            return self.together::<S, GROUP>(a, cols.start, span, scales);
         }
         let mut dots = [T::zero(); GROUP];
         for j in 0..cols.len().min(GROUP) {
@@ -175,20 +217,34 @@ impl<T: Scalar, const AXPY: bool, const DOT: bool> Pass<T, AXPY, DOT> {
             first += 1;
         }
         while first < end {
-            let count = (end - first).min(GROUP);
-            let mut scales = [T::zero(); GROUP];
-            for j in 0..GROUP {
-                if AXPY && j < count {
-                    scales[j] = scaled(x.address(first + j).read());
-                }
+            macro_rules! next {
+                ($n:expr, $count:expr, |$scales:ident| $dots:expr) => {{
+                    let mut $scales = [T::zero(); $n];
+                    for j in 0..$n {
+                        if AXPY && j < $count {
+                            $scales[j] = scaled(x.address(first + j).read());
+                        }
+                    }
+                    let dots = $dots;
+                    for j in 0..$n {
+                        if DOT && j < $count {
+                            *y.address(first + j) += scaled(dots[j]);
+                        }
+                    }
+                    first += $n;
+                }};
             }
-            let dots = self.group::<S>(a, first..first + count, 0..a.rows(), scales);
-            for j in 0..GROUP {
-                if DOT && j < count {
-                    *y.address(first + j) += scaled(dots[j]);
-                }
+            // A register as long as a cache line nearly always straddles two, so x and y cost double.
+            let (count, span) = (end - first, |j: usize| a.span(first + j));
+            if const { S::BYTES >= CACHE_LINE && !T::COMPLEX }
+                && count >= WIDE
+                && span(WIDE - 1).start + WIDE_GROUP_ROWS <= span(0).end
+            {
+                next!(WIDE, WIDE, |scales| self.together::<S, WIDE>(a, first, span, scales));
+            } else {
+                let cols = first..first + count.min(GROUP);
+                next!(GROUP, count, |scales| self.group::<S>(a, cols, 0..a.rows(), scales));
             }
-            first += GROUP;
         }
     }
 }

@@ -13,14 +13,12 @@ unsafe fn rank<T: Scalar, S: Simd, const N: usize>(
     conj: [bool; 2],
 ) {
     assert!(terms.len() == N);
-    let mut terms_here = [terms[0]; N];
+    // Views of our own, which no store to A can be thought to change.
+    let (a, terms) = (a.rb_mut(), core::array::from_fn::<_, N, _>(|t| terms[t]));
     for t in 0..N {
-        terms_here[t] = terms[t];
         contiguous(&terms[t].1, a.rows());
         assert!(terms[t].2.len() == a.cols());
     }
-    // A view of our own, which no store to A can be thought to change.
-    let (a, terms) = (a.rb_mut(), terms_here);
     for j in a.cols_reaching(0..a.rows()) {
         let span = a.span(j);
         let column = &Vector::from_raw(a.column(j).add(span.start), span.len(), 1);

@@ -55,7 +55,7 @@ unsafe fn fold<T: Scalar, S: Simd, const K: usize, const U: usize>(
 
 /// The totals of `K` running sums.
 #[inline(always)]
-unsafe fn sum<T: Scalar, S: Simd, const K: usize>(
+pub unsafe fn sum<T: Scalar, S: Simd, const K: usize>(
     n: usize,
     unit: bool,
     step: impl Fn([Lanes<T, S>; K], Place) -> [Lanes<T, S>; K],

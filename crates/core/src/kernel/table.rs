@@ -1,6 +1,7 @@
 //! The table of kernels for one element type, and the macro that fills it for an instruction set.
 
 use super::elementwise::Update;
+use super::secular::Root;
 use super::tile::Tile;
 use super::walk::{Geometry, MOST};
 use crate::scalar::Scalar;
@@ -116,4 +117,11 @@ kernels! {
     /// X = X U, or X inverse(U), for the upper triangle U. `diagonal` stands in for U's own,
     /// inverted if solving, and is empty for ones. X is one or `mr / lanes` registers tall.
     triangle::panel_triangular(solve: bool, u: Mat<T>, diagonal: Vector<T>, x: MatMut<T>);
+
+    /// The sums of z^2 / (poles - root) and of (z / (poles - root))^2.
+    secular::secular_sums(poles: Vector<T>, z: Vector<T>, root: Root<T>) -> [T; 2];
+    /// product *= (poles - root) / (poles - own_pole)
+    secular::secular_factor(poles: Vector<T>, root: Root<T>, own_pole: T, product: VectorMut<T>);
+    /// vector = z / (poles - root)
+    secular::secular_vector(poles: Vector<T>, z: Vector<T>, root: Root<T>, vector: VectorMut<T>);
 }

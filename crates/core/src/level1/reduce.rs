@@ -89,6 +89,9 @@ pub fn nrm2<T: Element>(cx: Context, x: Vector<T>) -> T::Real {
     let [cap, down, floor, up] =
         if T::Real::SINGLE { [44, -84, -80, 86] } else { [480, -544, -900, 600] }
             .map(|exponent: i64| T::Real::of(f64::from_bits(((1023 + exponent) as u64) << 52)));
+    if x.len() == 1 && !T::COMPLEX {
+        return x.get(0).abs1();
+    }
     let kernels = cx.kernels();
     let squares = |scale| {
         reduce(

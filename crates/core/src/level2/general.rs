@@ -5,7 +5,7 @@ use crate::context::Context;
 use crate::engine::{self, Operand};
 use crate::kernel::{Element, Update};
 use crate::tuning::{BAND_COLUMN, BAND_PIECES, BYTES_PER_CYCLE, LEAST_SHARE, MATRIX_UNIT};
-use crate::view::{Band, Mat, Op, Region, Vector, VectorMut, blocks};
+use crate::view::{Band, Mat, Op, Vector, VectorMut, blocks};
 
 /// y = alpha op(A) x + beta y: a product with one column. An empty A leaves y alone.
 #[inline(always)]
@@ -37,7 +37,7 @@ pub fn gbmv<T: Element>(
     if x.is_empty() || y.is_empty() {
         return;
     }
-    engine::scale(cx, update.beta, y.rb_mut().into_column(), Region::ALL);
+    engine::scale_vector(cx, update.beta, y.rb_mut());
     if update.alpha.is_zero() {
         return;
     }

@@ -1,29 +1,46 @@
 //! Rank-one and rank-two updates in every storage.
 
 use super::window::Window;
-use crate::context::Context;
-use crate::kernel::Element;
+use crate::context::{Context, Threads};
+use crate::kernel::{Element, Kernels};
+use crate::out_of_line;
 use crate::tuning::{BYTES_PER_CYCLE, MATRIX_UNIT, UNEVEN_TASKS};
 use crate::view::{BandMut, Symmetry, Vector, blocks};
 use core::ops::Range;
 
 /// A += the sum of one or two (alpha x y'), conjugating every x, every y, or neither.
-pub fn rank_update<T: Element>(
+#[inline(always)]
+pub fn rank_update<T: Element, const N: usize>(
     cx: Context,
     mut a: BandMut<T>,
+    terms: [(T, Vector<T>, Vector<T>); N],
+    conj: [bool; 2],
+) {
+    if a.rows() == 0 || a.cols() == 0 || terms[0].0.is_zero() {
+        return;
+    }
+    let threads = cx.threads_for(cost(&a));
+    if threads.count() == 1 && terms.iter().all(|term| term.1.inc() == 1) {
+        return cx.kernels().band_rank(&mut a, &terms, conj);
+    }
+    out_of_line(move || in_pieces(cx.kernels(), threads, a, &terms, conj));
+}
+
+#[inline(always)]
+fn cost<T: Element>(a: &BandMut<T>) -> usize {
+    a.size() * size_of::<T>() / BYTES_PER_CYCLE
+}
+
+fn in_pieces<T: Element>(
+    kernels: &Kernels<T>,
+    threads: Threads,
+    a: BandMut<T>,
     terms: &[(T, Vector<T>, Vector<T>)],
     conj: [bool; 2],
 ) {
-    let (kernels, (m, n)) = (cx.kernels(), (a.rows(), a.cols()));
+    let (m, n, cost) = (a.rows(), a.cols(), cost(&a));
     let (first, last) = (terms[0], terms[terms.len() - 1]);
-    if m == 0 || n == 0 || first.0.is_zero() {
-        return;
-    }
-    let cost = a.size() * size_of::<T>() / BYTES_PER_CYCLE;
-    let (threads, most) = (cx.threads_for(cost), Window::most::<T>(&[first.1.inc(), last.1.inc()]));
-    if threads.count() == 1 && most == usize::MAX {
-        return kernels.band_rank(&mut a, terms, conj);
-    }
+    let most = Window::most::<T>(&[first.1.inc(), last.1.inc()]);
     let update = |rows: Range<usize>, cols: Range<usize>, mut a: BandMut<T>| {
         let (mut window, mut other_window) = (Window::new(), Window::new());
         for piece in blocks(0..rows.len(), most) {
@@ -48,6 +65,7 @@ pub fn rank_update<T: Element>(
 
 /// A += alpha x x', or with a y, alpha x y' + its own transpose. Hermitian updates take adjoints
 /// instead, and with `conj` add the conjugate of all that.
+#[inline(always)]
 pub fn symmetric_rank_update<T: Element>(
     cx: Context,
     mut a: BandMut<T>,
@@ -62,14 +80,15 @@ pub fn symmetric_rank_update<T: Element>(
     }
     let hermitian = symmetry == Symmetry::Hermitian;
     let (alpha, sides) = (alpha.conj_if(conj), [hermitian && conj, hermitian && !conj]);
-    let terms = match y {
-        None => &[(alpha, x, x)][..],
-        Some(y) => &[(alpha, x, y), (alpha.conj_if(hermitian), y, x)],
-    };
     if hermitian {
         a.make_diagonal_real();
     }
-    rank_update(cx, a.rb_mut(), terms, sides);
+    match y {
+        None => rank_update(cx, a.rb_mut(), [(alpha, x, x)], sides),
+        Some(y) => {
+            rank_update(cx, a.rb_mut(), [(alpha, x, y), (alpha.conj_if(hermitian), y, x)], sides)
+        }
+    }
     if hermitian {
         a.make_diagonal_real();
     }

@@ -29,7 +29,7 @@ impl<T: Scalar, S: Simd> Lanes<T, S> {
     /// Elements in a block.
     pub const BLOCK: usize = BLOCK / size_of::<T>();
 
-    forward!(add, mul, min, max);
+    forward!(add, mul, div, min, max);
 
     #[inline(always)]
     fn of(register: S) -> Self {

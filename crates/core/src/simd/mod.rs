@@ -88,6 +88,7 @@ pub trait Simd: Copy + 'static {
     unsafe fn splat<R: Real>(x: R) -> Self;
     unsafe fn add<R: Real>(self, other: Self) -> Self;
     unsafe fn mul<R: Real>(self, other: Self) -> Self;
+    unsafe fn div<R: Real>(self, other: Self) -> Self;
 
     /// `if self < other { self } else { other }`: a NaN on either side gives `other`.
     unsafe fn min<R: Real>(self, other: Self) -> Self;

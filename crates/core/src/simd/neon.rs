@@ -132,6 +132,11 @@ impl Simd for Neon {
     }
 
     #[inline(always)]
+    unsafe fn div<R: Real>(self, other: Self) -> Self {
+        by_precision!(vdivq_f32, vdivq_f64, self, other)
+    }
+
+    #[inline(always)]
     unsafe fn min<R: Real>(self, other: Self) -> Self {
         self.select::<R>(other, other, self)
     }

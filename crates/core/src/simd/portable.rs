@@ -109,6 +109,11 @@ impl<const BLOCKS: usize> Simd for Portable<BLOCKS> {
     }
 
     #[inline(always)]
+    unsafe fn div<R: Real>(self, other: Self) -> Self {
+        self.map(other, |x: R, y| if BLOCKS > 1 { x.quotient(y) } else { x / y })
+    }
+
+    #[inline(always)]
     unsafe fn min<R: Real>(self, other: Self) -> Self {
         self.map(other, |x: R, y| if x < y { x } else { y })
     }

@@ -18,7 +18,7 @@ fn stored<S: Simd, R: Real>(operation: impl Fn(S, S, *const u8, *mut u8)) -> [u8
 fn results<S: Simd, R: Real>() -> Vec<[u8; 64]> {
     // SAFETY: as above.
     unsafe {
-        let operations: [fn(S, S) -> S; 12] = [
+        let operations: [fn(S, S) -> S; 13] = [
             |a, b| a.and(b),
             |a, b| a.xor(b),
             |a, b| a.zip::<R>(b).0,
@@ -26,6 +26,7 @@ fn results<S: Simd, R: Real>() -> Vec<[u8; 64]> {
             |a, _| a.swap_pairs::<R>(),
             |a, b| a.add::<R>(b),
             |a, b| a.mul::<R>(b),
+            |a, b| a.div::<R>(b),
             |a, b| a.mul_add::<R>(S::splat(R::of(3.0)), b),
             |a, b| a.min::<R>(b),
             |a, b| b.min::<R>(a),

@@ -129,6 +129,7 @@ impl Simd for Xmm {
         zip: _mm_unpacklo_ps _mm_unpacklo_pd _mm_unpackhi_ps _mm_unpackhi_pd,
         swap_pairs: _mm_shuffle_ps::<0xb1>, _mm_shuffle_pd::<0x1>,
         add: _mm_add_ps _mm_add_pd, mul: _mm_mul_ps _mm_mul_pd,
+        div: _mm_div_ps _mm_div_pd,
         min: _mm_min_ps _mm_min_pd, max: _mm_max_ps _mm_max_pd
     );
 
@@ -194,6 +195,7 @@ impl<const FMA: bool> Simd for Ymm<FMA> {
         zip: _mm256_unpacklo_ps _mm256_unpacklo_pd _mm256_unpackhi_ps _mm256_unpackhi_pd,
         swap_pairs: _mm256_shuffle_ps::<0xb1>, _mm256_shuffle_pd::<0x5>,
         add: _mm256_add_ps _mm256_add_pd, mul: _mm256_mul_ps _mm256_mul_pd,
+        div: _mm256_div_ps _mm256_div_pd,
         min: _mm256_min_ps _mm256_min_pd, max: _mm256_max_ps _mm256_max_pd
     );
     by_halves!(Xmm);
@@ -249,6 +251,7 @@ impl Simd for Zmm {
         zip: _mm512_unpacklo_ps _mm512_unpacklo_pd _mm512_unpackhi_ps _mm512_unpackhi_pd,
         swap_pairs: _mm512_shuffle_ps::<0xb1>, _mm512_shuffle_pd::<0x55>,
         add: _mm512_add_ps _mm512_add_pd, mul: _mm512_mul_ps _mm512_mul_pd,
+        div: _mm512_div_ps _mm512_div_pd,
         min: _mm512_min_ps _mm512_min_pd, max: _mm512_max_ps _mm512_max_pd
     );
     by_halves!(Ymm<true>);

@@ -87,7 +87,7 @@ impl<'a, T: Copy, Access> Band<'a, T, Access> {
 
     #[inline(always)]
     fn diagonal_address(&self, j: usize) -> *mut T {
-        assert!(j < self.cols && self.span(j).contains(&j));
+        assert!(j < self.cols.min(self.rows) && self.region.covers(1, 1));
         self.column(j).wrapping_add(j)
     }
 

@@ -99,7 +99,7 @@ impl<T: Element> Case<T> {
 type Call<T> = fn(Context, &mut Case<T>);
 
 /// Each is large enough for threads on the widest registers.
-fn calls<T: Element>() -> Vec<(&'static str, Call<T>)> {
+fn calls<T: Element<Real: Element>>() -> Vec<(&'static str, Call<T>)> {
     vec![
         ("gemm", |cx, c| c.product(cx, [100..600, 60..150, 40..300])),
         ("tall gemm", |cx, c| c.product(cx, [2000..3000, 1..12, 100..150])),
@@ -179,6 +179,30 @@ fn calls<T: Element>() -> Vec<(&'static str, Call<T>)> {
             assert_eq!(lapack::getrf(cx, a.rb_mut(), pivots.rb_mut()), Ok(()));
             lapack::getrs(cx, c.op(), a.rb(), pivots.rb(), c.matrix(n, 40));
         }),
+        ("geqrf and orgqr", |cx, c| {
+            let (m, n) = (c.size(300..400), c.size(150..200));
+            let (mut a, mut tau) = (c.matrix(m, n), c.storage(n));
+            let mut work = c.storage(lapack::qr_workspace::<T>((m, n), n));
+            lapack::geqrf(cx, a.rb_mut(), tau.rb_mut(), work.rb_mut());
+            lapack::orgqr(cx, a, tau.rb(), work);
+        }),
+        ("laed3", |cx, c| {
+            let k = c.size(260..320);
+            let mut real = Case::<T::Real> { rng: c.rng.fork(), arrays: Vec::new() };
+            let (mut poles, mut order) = (real.storage(k), Vec::from_iter(1..=k as i32));
+            (0..k).for_each(|i| poles.set(i, poles.get(i) + T::Real::of(2.0 * i as f64)));
+            real.rng.shuffle(&mut order);
+            let problem = lapack::Deflated {
+                poles: poles.rb(),
+                z: real.storage(k),
+                rho: T::Real::of(1.0),
+                order: VectorMut::from_slice(&mut order).into_const(),
+                halves: [(); 2].map(|()| real.matrix(200, 200).into_const()),
+            };
+            let (values, vectors) = (real.storage(k), real.matrix(400, k));
+            assert_eq!(lapack::merge(cx, problem, values, vectors, real.storage(200 * k)), Ok(()));
+            c.arrays.push(real.arrays.concat().into_iter().map(T::real).collect());
+        }),
         ("potrf, trtri and lauum", |cx, c| {
             let (n, uplo) = (c.size(260..320), c.half().0);
             let mut a = c.dominant(n);
@@ -197,7 +221,7 @@ fn outcome<T: Element>(cx: Context, call: Call<T>, seed: u64) -> Vec<u64> {
 }
 
 /// Every call, on each set that runs here in turn.
-fn compare<T: Element>(mut seed: u64) {
+fn compare<T: Element<Real: Element>>(mut seed: u64) {
     let sets = Arch::ALL.into_iter().filter_map(|arch| Some((arch, KernelSet::of(arch)?)));
     let mut sets = sets.cycle().skip(seed as usize / 100);
     for (name, call) in calls::<T>() {
