@@ -56,15 +56,53 @@ impl Pool {
         }
     }
 
-    /// Runs `work` on a worker, unless memory is too short to ask.
-    pub fn spawn(&self, work: fn()) -> bool {
+    /// Runs `work` on `count` workers, unless memory is too short to ask.
+    pub fn spawn(&self, count: usize, work: fn()) -> bool {
         // SAFETY: the block is freed at once. `black_box` keeps the pair from being optimised out.
         let can_allocate = unsafe {
             NonNull::new(core::hint::black_box(libc::malloc(4096)))
                 .map(|block| libc::free(block.as_ptr()))
         };
         // A thread's first `spawn` makes the loader allocate, and it too aborts on failure.
-        can_allocate.and(self.threads.as_ref()).map(|threads| threads.spawn(work)).is_some()
+        let threads = can_allocate.and(self.threads.as_ref());
+        threads.map(|threads| threads.spawn(move || as_tree(count, work))).is_some()
+    }
+}
+
+/// Each worker wakes two more before it starts, so the last is awake after log2(`count`) steps.
+fn as_tree(count: usize, work: fn()) {
+    for half in [count / 2, (count - 1) / 2].into_iter().filter(|&half| half > 0) {
+        rayon::spawn(move || as_tree(half, work));
+    }
+    work();
+}
+
+/// Runs whatever this worker spawned and no other took, before it blocks outside the pool.
+pub fn finish_spawning() {
+    while rayon::yield_local() == Some(rayon::Yield::Executed) {}
+}
+
+#[cfg(test)]
+#[test]
+fn a_tree_of_any_size_runs_on_that_many_threads_at_once() {
+    static ARRIVED: AtomicUsize = AtomicUsize::new(0);
+    static WANTED: AtomicUsize = AtomicUsize::new(0);
+    let mut pool = Pool::new();
+    assert_eq!(pool.grow(13), 13);
+    for count in 1..=13 {
+        WANTED.fetch_add(count, Relaxed);
+        assert!(pool.spawn(count, || {
+            let wanted = WANTED.load(Relaxed);
+            ARRIVED.fetch_add(1, Relaxed);
+            while ARRIVED.load(Relaxed) < wanted {
+                std::thread::yield_now();
+            }
+        }));
+        let deadline = os::now() + 20_000_000_000;
+        while ARRIVED.load(Relaxed) < WANTED.load(Relaxed) && os::now() < deadline {
+            std::thread::yield_now();
+        }
+        assert_eq!(ARRIVED.load(Relaxed), WANTED.load(Relaxed));
     }
 }
 

@@ -134,20 +134,18 @@ impl Leader<'_> {
         self.0.awake.load(Relaxed)
     }
 
-    /// Tries to have `helpers` workers awake. `wake` tries to start one, which must `help` until it
-    /// may `retire`.
-    pub fn wake(&self, helpers: usize, mut wake: impl FnMut() -> bool) {
-        for _ in self.awake()..helpers {
-            self.0.awake.fetch_add(1, Relaxed);
-            if !wake() {
-                self.0.awake.fetch_sub(1, Relaxed);
-                break;
-            }
+    /// Tries to have `helpers` workers awake. `wake` tries to start some, and returns how many it
+    /// did. Each must `help` until it may `retire`.
+    pub fn wake(&self, helpers: usize, wake: impl FnOnce(usize) -> usize) {
+        let wanted = helpers.saturating_sub(self.awake());
+        if wanted > 0 {
+            self.0.awake.fetch_add(wanted, Relaxed);
+            self.0.awake.fetch_sub(wanted - wake(wanted), Relaxed);
         }
     }
 
     /// Runs every task once, with up to `helpers` workers, and returns the workers' flags.
-    pub fn run(&mut self, job: &dyn Job, helpers: usize, wake: impl FnMut() -> bool) -> u32 {
+    pub fn run(&mut self, job: &dyn Job, helpers: usize, wake: impl FnOnce(usize) -> usize) -> u32 {
         /// The job lives on our stack, so even a panic must wait for the workers.
         struct Close<'a>(&'a AtomicU32);
         impl Drop for Close<'_> {

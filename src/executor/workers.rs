@@ -1,7 +1,7 @@
 //! The default executor: our own team of workers, woken when a call is worth it.
 
 use super::job::Job;
-use super::pool::Pool;
+use super::pool::{self, Pool};
 use super::team::{Job as _, Leader, Team};
 use super::timer::Timer;
 use crate::host::{affinity, fork, os};
@@ -33,8 +33,10 @@ fn earn(cost: usize) -> bool {
     left >= EARNED * WORTH_WAKING as u64
 }
 
-fn wake_one(pool: &Pool) -> bool {
-    TIMER.call() || pool.spawn(worker)
+/// Tries to wake `count` workers, and returns how many it did. The caller pays for two at most.
+fn wake(pool: &Pool, count: usize) -> usize {
+    let called = usize::from(TIMER.call());
+    if count > called && pool.spawn(count - called, worker) { count } else { called }
 }
 
 struct Guarded(UnsafeCell<Pool>);
@@ -78,6 +80,7 @@ fn help(affinity: &mut affinity::Follower) {
 
 /// Sleeps on the timer, and says whether the worker was called. If not, the pool has ended.
 fn sleep() -> bool {
+    pool::finish_spawning();
     let end_pool = |leader: &mut Leader, pool: &mut Pool| {
         let idle = leader.awake() == 0 && TIMER.give_up();
         if idle {
@@ -123,7 +126,7 @@ pub fn threads(cost: usize, limit: impl FnOnce() -> usize) -> usize {
             WATCH_UNTIL.store(0, Relaxed);
         }
         // A pool must never be without a worker that will take the timer.
-        leader.wake(workers.min(1), || wake_one(pool));
+        leader.wake(workers.min(1), |count| wake(pool, count));
         workers
     });
     1 + workers.unwrap_or(0)
@@ -131,8 +134,10 @@ pub fn threads(cost: usize, limit: impl FnOnce() -> usize) -> usize {
 
 /// Runs every task once, and returns what the workers reported.
 pub fn run(threads: usize, job: &Job) -> u32 {
-    lead(|leader, pool| leader.run(job, threads - 1, || wake_one(pool))).unwrap_or_else(|| {
-        (0..job.tasks()).for_each(|task| job.run(task));
-        0
-    })
+    lead(|leader, pool| leader.run(job, threads - 1, |count| wake(pool, count))).unwrap_or_else(
+        || {
+            (0..job.tasks()).for_each(|task| job.run(task));
+            0
+        },
+    )
 }

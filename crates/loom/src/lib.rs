@@ -83,7 +83,7 @@ fn each_task_runs_once_and_its_writes_reach_the_leader() {
         let worker = spawn(&team, |team| _ = [team.help(), team.help()]);
         let (cells, mut leader) = (Cells::new(), team.lead().unwrap());
         for round in 1..=2 {
-            leader.run(&cells, 1, || false);
+            leader.run(&cells, 1, |_| 0);
             assert_eq!(cells.values(), [round; 2]);
         }
         worker.join().unwrap();
@@ -95,7 +95,7 @@ fn two_callers_never_share_the_team() {
     fn call(team: &Team) {
         let cells = Cells::new();
         if let Some(mut leader) = team.lead() {
-            leader.run(&cells, 1, || false);
+            leader.run(&cells, 1, |_| 0);
             assert_eq!(cells.values(), [1; 2]);
         }
     }
@@ -128,12 +128,12 @@ fn a_retiring_worker_stays_or_is_replaced() {
     check(|| {
         let team = Arc::new(Team::new());
         let mut leader = team.lead().unwrap();
-        leader.run(&Cells::new(), 1, || true);
+        leader.run(&Cells::new(), 1, |count| count);
         let watched = team.clone();
         let job =
             Slow(Some(thread::spawn(move || watched.retire())).into(), AtomicBool::new(false));
         let mut woken = false;
-        leader.run(&job, 1, || !std::mem::replace(&mut woken, true));
+        leader.run(&job, 1, |_| usize::from(!std::mem::replace(&mut woken, true)));
         assert!(woken || !job.1.load(Relaxed), "the worker slept through a job that counted on it");
     });
 }
