@@ -61,7 +61,7 @@ argument!([T] *const T, |p: Self| p, |p: Self| p);
 argument!([T] *mut T, |p: Self| p, |p: Self| p);
 argument!([] Ints, |p: *const I| Ints::at(p), |p: *const I| Ints::at(p));
 argument!([] IntsMut, |p: *mut I| IntsMut(Ints::at(p)), |p: *mut I| IntsMut(Ints::at(p)));
-argument!([E: Choice] Option<E>, |p: *const c_char| E::of_letter(p.cast::<u8>().read() & !0x20), |code: Code<E>| code.get());
+argument!([E: Choice] Option<E>, |p: *const c_char| E::of_letter(p.cast::<u8>().read()), |code: Code<E>| code.get());
 
 /// Integers of the caller's width, left in its memory until they are needed.
 #[derive(Clone, Copy)]
@@ -102,7 +102,6 @@ impl Ints {
 
 /// An option: a letter in Fortran, an enumerator in C. `None` is a bad one.
 pub trait Choice: Copy {
-    /// `letter` is in upper case.
     fn of_letter(letter: u8) -> Option<Self>;
     fn of_code(code: c_int) -> Option<Self>;
 }
@@ -130,7 +129,14 @@ macro_rules! choice {
         impl Choice for $type {
             #[inline(always)]
             fn of_letter(letter: u8) -> Option<Self> {
-                match letter { $($letter => Some($value),)* _ => None }
+                // A `match` would become an indirect jump.
+                let letters = const {
+                    let mut letters = [None; 256];
+                    $(letters[$letter as usize] = Some($value);
+                    letters[$letter.to_ascii_lowercase() as usize] = Some($value);)*
+                    letters
+                };
+                letters[usize::from(letter)]
             }
 
             #[inline(always)]

@@ -37,9 +37,12 @@ pub unsafe fn matrix<'a, T: Copy, A>(
     ld: isize,
     position: u8,
 ) -> Checked<Mat<'a, T, A>> {
-    let excused =
-        |position| if ld == 0 && (rows == 0 || cols == 0) { Ok(ld) } else { Err(position) };
-    Ok(Mat::from_raw(a, rows, cols, 1, leading(ld, rows, position).or_else(excused)?))
+    #[cold]
+    fn excused(ld: isize, cols: usize) -> bool {
+        ld == 0 && cols == 0
+    }
+    let is_legal = ld >= rows as isize || excused(ld, cols);
+    given(is_legal.then(|| Mat::from_raw(a, rows, cols, 1, ld)), position)
 }
 
 /// A matrix of LAPACK, which makes no such exception.

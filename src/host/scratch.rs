@@ -1,6 +1,6 @@
 //! Working memory that is always to be had.
 //!
-//! It comes from a cache of mappings; failing that, from a mapping of its own; failing that, the
+//! It comes from a cache of mappings; failing that or if it is too large, from a mapping of its own; failing that, the
 //! caller queues for a static reserve.
 
 use super::claims::{self, Claim};
@@ -55,7 +55,8 @@ impl Lease {
 
         IN_CHILD.register();
         let bytes = bytes.max(LEAST_SCRATCH);
-        Self::cached().or_else(|| Some(Self { start: os::map(bytes)?, bytes, claim: None }))
+        let cached = if bytes <= MOST_SCRATCH { Self::cached() } else { None };
+        cached.or_else(|| Some(Self { start: os::map(bytes)?, bytes, claim: None }))
     }
 
     fn of_reserve() -> Self {

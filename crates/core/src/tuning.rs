@@ -18,15 +18,37 @@ pub struct SetTuning {
     pub kc: [usize; 4],
     /// Rows of C beyond which B is packed although its columns are contiguous, or it fits in L1.
     pub pack_b_rows: [usize; 4],
+    pub stream: Stream,
 }
 
-pub const SSE2: SetTuning =
-    SetTuning { tile: (2, 4), dot_cols: 2, kc: [256; 4], pack_b_rows: [512; 4] };
+/// When a large operand is read a few columns at a time. *Rounds*.
+#[derive(Clone, Copy, Debug)]
+pub struct Stream {
+    /// It must span more than this, which is about the L2 of the processors that use the set.
+    pub span: usize,
+    /// Steps of k in a slice, for a C of one column, of up to four, and of more. Hardware prefetchers
+    /// follow only so many columns at once, but each slice costs a pass over C.
+    pub kc: [usize; 3],
+}
+
+pub const SSE2: SetTuning = SetTuning {
+    tile: (2, 4),
+    dot_cols: 2,
+    kc: [256; 4],
+    pack_b_rows: [512; 4],
+    stream: Stream { span: 256 << 10, kc: [8, 16, 32] },
+};
 pub const AVX: SetTuning = SSE2;
 pub const AVX2: SetTuning = SetTuning { tile: (2, 6), dot_cols: 3, ..SSE2 };
-pub const AVX512: SetTuning = SetTuning { tile: (3, 8), dot_cols: 4, ..SSE2 };
+pub const AVX512: SetTuning = SetTuning {
+    tile: (3, 8),
+    dot_cols: 4,
+    stream: Stream { span: 2 << 20, kc: [16, 32, 32] },
+    ..SSE2
+};
 /// One register of a packed B serves several columns here, so eight tiles repay packing it.
-pub const NEON: SetTuning = SetTuning { pack_b_rows: [96, 48, 48, 24], ..AVX512 };
+pub const NEON: SetTuning =
+    SetTuning { pack_b_rows: [96, 48, 48, 24], stream: SSE2.stream, ..AVX512 };
 pub const PORTABLE: SetTuning = if cfg!(feature = "wide-portable") { AVX512 } else { SSE2 };
 
 // The memory system
@@ -36,6 +58,8 @@ pub const CACHE_LINE: usize = 64;
 pub const L1: usize = 32 << 10;
 /// Addresses this far apart share so few cache sets that a slice of k evicts itself.
 pub const ALIASING_STRIDE: usize = 512;
+/// Up to this many such addresses still fit in those sets.
+pub const ALIASING_DEPTH: usize = 32;
 /// What one core reads from L2 or L3, for estimating the cost of a call.
 pub const BYTES_PER_CYCLE: usize = 24;
 /// How far down a column of A in place to prefetch: a few tiles, or one trip to memory.
@@ -44,6 +68,8 @@ pub const PREFETCH_DOWN: usize = 256;
 pub const PREFETCH_STEPS: isize = 8;
 /// A tile with fewer steps of k ends before a prefetch of its C could arrive.
 pub const PREFETCH_C_DEPTH: usize = 32;
+/// So in a C larger than the first, it prefetches for the tile that is the second's number ahead.
+pub const PREFETCH_FAR_C: (usize, usize) = (1 << 20, 2);
 /// From this length on, aligning the stores of an element-wise loop repays its extra step.
 pub const ALIGN_FROM: usize = 2048;
 
@@ -58,6 +84,10 @@ pub const WINDOW: usize = 8 << 10;
 
 /// Multiply-adds up to which a product is over before planning, packing or threads could help.
 pub const SMALL_PRODUCT: usize = 40 * 40 * 40;
+/// The same for one whose C has no short side, given the elements in a register and their parts.
+pub const fn small_product(lanes: usize, parts: usize) -> usize {
+    2 * lanes * LEAST_SHARE / parts
+}
 /// Each side of such a product is less than this, a power of two and at most any set's `kc`.
 pub const SMALL_SIDE: usize = 256;
 /// A side of C up to this size is slim: packing the other, large operand would not be repaid.
@@ -72,27 +102,27 @@ pub const SMALL_DOTS: (usize, usize) = (4, 32);
 pub const DOT_SLICE: usize = 4 << 10;
 /// The same with a single column, when only that column needs to stay.
 pub const LONE_DOT_SLICE: usize = 16 << 10;
-/// An operand streams if its columns are at least this long, and in all it spans more than L2.
+/// A tile with at most this many sums would wait for each multiply-add.
+pub const FEW_SUMS: usize = 4;
+/// Steps of k in a chain of such a tile, so few that the processor overlaps it with the next; and in
+/// a slice of those chains.
+pub const CHAIN: (usize, usize) = (16, 2048);
+/// Rows of A with fewer steps of k are transposed in registers, if C is a single real column.
+pub const SHORT_ROWS: usize = 16;
+/// An operand streams only if its columns are at least this long.
 pub const STREAM_COLUMN: usize = 512;
-pub const STREAM_SPAN: usize = 256 << 10;
 /// The most real columns of C for which A streams. With aliasing strides it cannot be reread from
 /// L1, so the second applies. Beyond these, packing is cheaper than the extra passes over C.
 pub const STREAM_WIDTH: (usize, usize) = (32, 8);
 /// The most tiles down C for which B streams.
 pub const STREAM_TILES: usize = 4;
 
-/// Steps of k in a streaming slice. Hardware prefetchers follow only so many columns at once, but
-/// each slice costs a pass over C, which weighs more the wider it is.
-pub const fn stream_kc(cols: usize) -> usize {
-    match cols {
-        1 => 8,
-        2..=4 => 16,
-        _ => 32,
-    }
-}
-
 // Packing and blocking
 
+/// A panel of A up to this size stays in L1 beside the columns of B and C that pass it.
+pub const RESIDENT_PANEL: usize = 24 << 10;
+/// A tall A and its C up to this size stay in L2 together.
+pub const RESIDENT_SPAN: usize = 1 << 20;
 /// A block of A takes this fraction of a core's L2. B and C pass through the rest.
 pub const L2_FRACTION: usize = 2;
 /// A slice of B up to this size stays in cache while A goes through the stack panel by panel.
@@ -110,6 +140,8 @@ pub const COPY_BLOCK: usize = 64;
 
 /// The side of the blocks that an in-place transposition exchanges through the stack.
 pub const TRANSPOSE_BLOCK: usize = 32;
+/// The size of the panels that a rectangle is transposed in, and the least length of their rows.
+pub const TRANSPOSE_PANEL: (usize, usize) = (256 << 10, 1024);
 /// trmm and trsm copy a diagonal block whose columns span more than the first, if X has at least
 /// the second's panels to repay the copy.
 pub const COPY_TRIANGLE: (usize, usize) = (2 * L1, 8);
@@ -155,14 +187,25 @@ pub const TRIANGLE_COLUMN: usize = 16;
 pub const REREAD_A: (usize, usize) = (6, 16);
 /// The same for a column of B. It includes the price of cutting a column of C.
 pub const REREAD_B: usize = 12;
+/// The same for either in a product that goes in phases: if its packed blocks are shared, and if
+/// not. The second is high, so that the finer grid of a phase does not pack it again and again.
+pub const REREAD_IN_PHASES: (usize, usize) = (2, 48);
+/// The least work in a task that multiplies from such blocks, which has no packing to repay.
+pub const SHARED_TASK: usize = LEAST_SHARE;
+/// Threads share packed operands if packing their own would add one part in this many to the work.
+pub const REPACKING: usize = 100;
 /// Cycles that a task needs for its start-up to vanish, when there are several for each thread.
 pub const COMFORTABLE_TASK: usize = 200_000;
 /// The same for the piece of each column that a streaming task reads.
 pub const STREAM_TASK: usize = 8 << 10;
-/// The most elements of C for which threads take slices of k instead of blocks of C.
+/// The most elements of C for which two threads take slices of k instead of blocks of C.
 pub const SLICED_AREA: usize = 128 * 128;
-/// Room for the sums of those slices.
+/// The size of C up to which more threads do, since their blocks would be too few tiles to be even.
+pub const SLICED_BY_MANY: usize = 1 << 20;
+/// Room for the sums of those slices. Many threads need more, one C each.
 pub const SLICE_SUMS: usize = 2 << 20;
+/// The slices for each thread that repay mapping more room than a lease of scratch has.
+pub const MAPPED_SLICES: usize = 4;
 
 /// How far the last thread may lag, given the cost of one task: cores differ, and start late.
 pub const fn lag(task: usize, threads: usize) -> usize {
@@ -211,6 +254,8 @@ pub fn split(n: usize) -> usize {
 
 /// Columns of a panel that LU eliminates one by one, each a pass over the rest.
 pub const LU_PANEL: usize = 8;
+/// The piece of each column that is eliminated at once, so that the multipliers stay in L1.
+pub const LU_PIECE: usize = 4 << 10;
 /// The orders up to which a whole matrix sits in L1, so that recursion only adds calls.
 pub const LU_SMALL: usize = 32;
 pub const CHOLESKY_BLOCK: usize = 32;

@@ -85,6 +85,7 @@ const VECTORS: Shapes = &[
     [300_001..330_000, UNUSED, UNUSED],
 ];
 const RECTANGLES: Shapes = &[
+    [2..5, 2000..20_000, UNUSED],
     [SKINNY, 2000..20_000, UNUSED],
     [2000..20_000, SKINNY, UNUSED],
     [100..500, 100..500, UNUSED],
@@ -98,6 +99,8 @@ const BANDS: Shapes =
     &[[5000..20_000, SKINNY, SKINNY], [100..400, 50..500, 50..500], [2000..3000, 100..200, 0..100]];
 
 const PRODUCTS: Shapes = &[
+    [1..9, 1..5, 256..9000],
+    [33..130, 33..130, 17..130],
     [SKINNY, SKINNY, 2000..50_000],
     [17..65, 17..65, 2000..6000],
     [1000..2500, SKINNY, 17..600],

@@ -29,7 +29,8 @@ impl Grid {
         // A lower triangle's columns shrink to a tip, and a strip's rows grow from one.
         let lower = self.region.span(0, m).len() > 1;
         let cols = equal_areas(n, n, !lower, self.tile.1, self.across, strip);
-        let reach = self.region.reach(cols.clone(), m);
+        let mut reach = self.region.reach(cols.clone(), m);
+        reach.start -= reach.start % self.tile.0;
         let rows = equal_areas(reach.len(), cols.len(), lower, self.tile.0, self.down, piece);
         (reach.start + rows.start..reach.start + rows.end, cols)
     }

@@ -5,7 +5,7 @@ use crate::scalar::Plain;
 use crate::view::VectorMut;
 use core::mem::MaybeUninit;
 
-/// The most bytes that the core asks for at once.
+/// The most bytes that the core asks for in the ordinary way, and that are worth keeping at hand.
 pub const MOST_SCRATCH: usize = 4 << 20;
 /// The least that it can work with: room for one panel of each operand.
 pub const LEAST_SCRATCH: usize = 256 << 10;
@@ -35,15 +35,22 @@ impl Context<'_> {
     pub(crate) fn try_with_scratch<T: Plain>(
         self,
         len: usize,
+        work: impl FnMut(VectorMut<T>),
+    ) -> bool {
+        len <= MOST_SCRATCH / size_of::<T>() && self.try_with_any_scratch(len, work)
+    }
+
+    /// The same without a limit, for work long enough to repay mapping new memory.
+    pub(crate) fn try_with_any_scratch<T: Plain>(
+        self,
+        len: usize,
         mut work: impl FnMut(VectorMut<T>),
     ) -> bool {
-        let (bytes, mut done) = (len.saturating_mul(size_of::<T>()), false);
-        if bytes <= MOST_SCRATCH {
-            self.scratch.try_lend(bytes, &mut |room| {
-                work(elements(room).slice(0..len));
-                done = true;
-            });
-        }
+        let mut done = false;
+        self.scratch.try_lend(len.saturating_mul(size_of::<T>()), &mut |room| {
+            work(elements(room).slice(0..len));
+            done = true;
+        });
         done
     }
 

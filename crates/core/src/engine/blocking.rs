@@ -3,6 +3,7 @@
 use super::plan::{Form, Plan};
 use crate::kernel::{Element, Geometry};
 use crate::tuning::*;
+use crate::view::Region;
 
 const WHOLE: usize = usize::MAX;
 
@@ -49,13 +50,18 @@ impl Blocking {
             return Self { piece: beside(n), mc, nc: beside(m), ..Self::NONE };
         }
 
-        let pack_a = !a.runs_across_k() || (n > nr && a.span(kc) > L1);
+        let is_resident = plan.kernels.geometry().is_resident((m, n), kc)
+            && plan.region == Region::ALL
+            && (kc <= ALIASING_DEPTH || !a.aliases());
+        let pack_a = !a.runs_across_k() || (n > nr && a.span(kc) > L1 && !is_resident);
         let pack_b = match plan.form {
             _ if b.mirror.is_some() => true,
             Form::Stream => false,
             _ if !b.runs_along_k() && b.span(kc) > L1 => m > mr,
             _ => m > pack_b_rows,
         };
+        let (pack_a, pack_b) =
+            (pack_a && plan.shared[0].is_none(), pack_b && plan.shared[1].is_none());
         let row_bytes = kc * size_of::<T>();
         let b_is_near = !pack_b && pack_a && a.runs_along_k() && n * row_bytes <= NEAR_B;
         let a_bytes = if b_is_near { STACK_PACK } else { l2_block() };

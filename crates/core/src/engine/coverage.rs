@@ -1,9 +1,9 @@
 //! The partition and the walk of tiles, without arithmetic: together they visit each element of
 //! the region once, and no tile is empty.
 
-use super::partition::{best_grid, prefers_slices};
+use super::partition::best_grid;
 use crate::context::Grid;
-use crate::kernel::walk::{Geometry, Walk};
+use crate::kernel::walk::{Geometry, Run, Strips, Walk};
 use crate::scalar::{Complex, Scalar};
 use crate::tuning::*;
 use crate::view::{Region, Uplo, blocks};
@@ -59,22 +59,25 @@ impl Visits {
 /// Walks the block of C whose first element is (top, left).
 fn visit_tiles(visits: &mut Visits, walk: Walk, (top, left): (usize, usize)) {
     let Geometry { mr, nr, .. } = *walk.geometry;
-    for strips in walk.strips() {
-        let cols = strips.cols();
+    let mut visit = |strips: Strips, run: Run| {
+        let (cols, rows) = (strips.cols(), run.row..run.row + run.height * run.count);
         assert!(!cols.is_empty() && cols.end <= walk.shape.1, "{strips:?}");
         assert!(!walk.packed[1] || (cols.start % nr == 0 && cols.len() <= nr), "{strips:?}");
-        for run in walk.runs(strips) {
-            let rows = run.row..run.row + run.height * run.count;
-            assert!(!rows.is_empty() && rows.end <= walk.shape.0, "{run:?}");
-            assert!(run.count == 1 || strips.count == 1, "{run:?} in {strips:?}");
-            if run.clipped || walk.packed[0] {
-                assert!(run.row % mr + run.height <= mr, "{run:?} straddles two panels");
-            }
-            let area =
-                visits.visit(top + rows.start..top + rows.end, left + cols.start..left + cols.end);
-            assert!(area > 0, "{run:?} is outside the region");
-            assert!(run.clipped || area == rows.len() * cols.len(), "{run:?} crosses the diagonal");
+        assert!(!rows.is_empty() && rows.end <= walk.shape.0, "{run:?}");
+        assert!(run.count == 1 || strips.count == 1, "{run:?} in {strips:?}");
+        if run.clipped || walk.packed[0] {
+            assert!(run.row % mr + run.height <= mr, "{run:?} straddles two panels");
         }
+        let area =
+            visits.visit(top + rows.start..top + rows.end, left + cols.start..left + cols.end);
+        assert!(area > 0, "{run:?} is outside the region");
+        assert!(run.clipped || area == rows.len() * cols.len(), "{run:?} crosses the diagonal");
+    };
+    if walk.is_across() {
+        return walk.across(visit);
+    }
+    for strips in walk.strips() {
+        walk.runs(strips).for_each(|run| visit(strips, run));
     }
 }
 
@@ -91,7 +94,7 @@ fn grid(
         region,
         threads,
         shape.0 * shape.1 * k / 8 / COMFORTABLE_TASK,
-        REREAD_A.0,
+        [REREAD_A.0, REREAD_B],
     )
 }
 
@@ -104,6 +107,7 @@ fn tasks_and_tiles_visit_each_element_once() {
         let m = rng.usize(1..=most);
         let shape = (m, if region == Region::ALL { rng.usize(1..=most) } else { m });
         let (threads, packed) = (rng.usize(1..=64), [rng.bool(), rng.bool()]);
+        let depth = rng.usize(1..=geometry.kc);
         let (mc, nc) = (geometry.mr * rng.usize(1..200), geometry.nr * rng.usize(1..1000));
         println!("{shape:?} {region:?}, {threads} threads, {packed:?}, {mc} x {nc}, {geometry:?}");
 
@@ -116,7 +120,7 @@ fn tasks_and_tiles_visit_each_element_once() {
                     let (shape, region) =
                         ((rows.len(), cols.len()), region.seen_from(rows.start, cols.start));
                     let region = if region.covers(shape.0, shape.1) { Region::ALL } else { region };
-                    let walk = Walk { geometry, shape, region, packed };
+                    let walk = Walk { geometry, shape, depth, region, packed };
                     visit_tiles(&mut visits, walk, (rows.start, cols.start));
                 }
             }
@@ -164,13 +168,5 @@ fn tasks_keep_many_and_uneven_cores_busy() {
             assert!((2 * threads..=MOST_TASKS_EACH * threads).contains(&areas.len()), "{case}");
             assert!(even >= 0.75 && uneven >= 0.65, "{case}");
         }
-    }
-}
-
-#[test]
-fn a_small_deep_product_is_shared_by_slices() {
-    for threads in [4, 16, 64] {
-        assert!(prefers_slices((16, 16, 50_000), 50_000 / 256, threads));
-        assert!(!prefers_slices((4000, 4000, 50_000), 50_000 / 256, threads));
     }
 }

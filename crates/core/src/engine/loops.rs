@@ -6,7 +6,7 @@ use super::plan::{Form, Plan};
 use super::task::Task;
 use crate::context::{Buffer, Context};
 use crate::kernel::{Element, MacroKernel, Panels, Product};
-use crate::tuning::STACK_PACK;
+use crate::tuning::{SHORT_ROWS, STACK_PACK};
 use crate::view::{MatMut, Pair, Region, VectorMut, blocks};
 
 #[inline(always)]
@@ -14,7 +14,8 @@ pub fn run<T: Element>(plan: &Plan<T>, task: Task<T>) {
     if plan.form == Form::Dot {
         return dots(plan, task);
     }
-    task.with_columns(plan.kernels, |task| outer_products(plan, task));
+    let loops = if plan.form == Form::Chains { chains } else { outer_products };
+    task.with_columns(plan.kernels, |task| loops(plan, task));
 }
 
 /// Lends `work` room for `wanted` elements if it can, and for a panel of each operand in any case.
@@ -32,6 +33,17 @@ fn with_room<T: Element>(cx: Context, wanted: usize, work: &mut dyn FnMut(Vector
 }
 
 fn outer_products<T: Element>(plan: &Plan<T>, mut task: Task<T>) {
+    if let (_, 1, ..SHORT_ROWS) = plan.shape()
+        && plan.a.runs_along_k()
+        && plan.b.mirror.is_none()
+    {
+        let (update, a) = (task.update_for(0), plan.a.mat.row_block(task.rows()));
+        let done = plan.kernels.short_rows(update, a, plan.b.mat.row(0), task.c.rb_mut().col(0));
+        task = task.without_rows(done);
+    }
+    if task.c.is_empty() {
+        return;
+    }
     let blocking = Blocking::new(plan, task.c.shape());
     with_room(plan.cx, blocking.room_a + blocking.room_b, &mut |mut room| {
         let (blocking, cols) = (blocking.within(room.len(), plan), task.cols());
@@ -54,16 +66,23 @@ fn five_loops<T: Element>(
 
     // Loop 5: blocks of nc columns. A packed block of B stays in L3.
     for cols in blocks(task.cols(), nc) {
-        let reach = plan.region.reach(cols.clone(), task.rows().end);
+        let mut reach = plan.region.reach(cols.clone(), task.rows().end);
+        reach.start = match reach.start.saturating_sub(task.origin.0) {
+            0 => task.origin.0,
+            skipped => reach.start - skipped % kernels.geometry().mr,
+        };
 
         // Loop 4: slices of k, in order.
         for slice in task.slices.clone() {
             let (depth, update) = (plan.slice(slice), task.update_for(slice));
             let for_b = (room_b > 0).then(|| for_b.rb_mut());
-            let b_panels = pack::panels(kernels, Role::B, b, (cols.clone(), depth.clone()), for_b);
+            let b_panels = match plan.shared[1] {
+                Some(shared) => shared.panels(cols.clone(), slice, depth.len()),
+                None => pack::panels(kernels, Role::B, b, (cols.clone(), depth.clone()), for_b),
+            };
 
             // Loop 3: blocks of mc rows. A packed block of A stays in L2.
-            for rows in blocks(reach.start.max(task.origin.0)..reach.end, mc) {
+            for rows in blocks(reach.clone(), mc) {
                 let c = task.part(rows.clone(), cols.clone()).c;
                 let region = plan.region.seen_from(rows.start, cols.start);
                 let region = if region.covers(c.rows(), c.cols()) { Region::ALL } else { region };
@@ -75,11 +94,19 @@ fn five_loops<T: Element>(
                     && c.cols() >= kernels.geometry().nr;
                 let for_a = (room_a > 0).then(|| for_a.rb_mut());
                 let (first, later) = if tiles_pack { (None, for_a) } else { (for_a, None) };
-                let a_panels = pack::panels(kernels, Role::A, a, (rows, depth.clone()), first);
+                let a_panels = match plan.shared[0] {
+                    Some(shared) => shared.panels(rows, slice, depth.len()),
+                    None => pack::panels(kernels, Role::A, a, (rows, depth.clone()), first),
+                };
                 let product = Product { a: a_panels, b: b_panels, conj: [a.conj, b.conj], update };
                 let mut block = MacroKernel::new(kernels, product, c, region);
                 if let Some(for_a) = later {
                     block = block.packing_a(for_a);
+                }
+
+                // A block that is low, or sits in cache, takes the last two loops in the other order.
+                if block.compute_across() {
+                    continue;
                 }
 
                 // Loop 2: strips of nr columns. A panel of B stays in L1.
@@ -91,6 +118,18 @@ fn five_loops<T: Element>(
                 }
             }
         }
+    }
+}
+
+/// The form for a single tile. Both operands are read in place.
+fn chains<T: Element>(plan: &Plan<T>, mut task: Task<T>) {
+    let Plan { kernels, a, b, .. } = plan;
+    for slice in task.slices.clone() {
+        let (conj, update) = ([a.conj, b.conj], task.update_for(slice));
+        let [a, b] = [(a, task.rows()), (b, task.cols())]
+            .map(|(operand, rows)| Panels::in_place(operand.mat.block(rows, plan.slice(slice))));
+        let product = Product { a, b, conj, update };
+        MacroKernel::new(kernels, product, task.c.rb_mut(), Region::ALL).compute_in_chains();
     }
 }
 

@@ -4,14 +4,15 @@
 //!
 //! 1. `plan` fixes the arithmetic, from the shape alone. After that, every element of C is the same
 //!    sequence of operations however the work is cut.
-//! 2. `partition` cuts it into tasks for the threads at hand.
+//! 2. `partition` cuts it into tasks for the threads at hand. Many threads work in `phases`, to
+//!    share what they pack.
 //! 3. `loops` takes one task through the five loops, in the blocks that `blocking` chooses for the
 //!    caches and the memory at hand.
 //! 4. `pack` copies those blocks of the operands that repay it.
 //! 5. The macro-kernel computes the tiles.
 //!
 //! A `small` product goes straight to the last stage.
-#![forbid(unsafe_code)]
+#![cfg_attr(not(test), forbid(unsafe_code))]
 
 mod blocking;
 #[cfg(test)]
@@ -20,7 +21,10 @@ mod loops;
 mod operand;
 mod pack;
 mod partition;
+mod phases;
 mod plan;
+#[cfg(test)]
+mod scaling;
 mod small;
 mod task;
 

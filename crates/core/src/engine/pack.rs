@@ -2,7 +2,7 @@
 
 use super::Operand;
 use crate::kernel::{Element, Kernels, Panels};
-use crate::view::{Mat, MatMut, Symmetry, Uplo, VectorMut, blocks};
+use crate::view::{Mat, MatMut, Symmetry, Uplo, Vector, VectorMut, blocks};
 use core::ops::Range;
 
 /// Which of the tile's two operands a panel is for.
@@ -14,13 +14,38 @@ pub enum Role {
 
 impl Role {
     #[inline(always)]
-    fn width<T: Element>(self, kernels: &Kernels<T>) -> usize {
+    pub fn width<T: Element>(self, kernels: &Kernels<T>) -> usize {
         if self == Self::A { kernels.geometry().mr } else { kernels.geometry().nr }
     }
 
     #[inline(always)]
-    fn pack<T: Element>(self, kernels: &Kernels<T>, from: Mat<T>, to: VectorMut<T>) {
-        if self == Self::A { kernels.pack_a(from, to) } else { kernels.pack_b(from, to) }
+    fn pack<T: Element>(self, kernels: &Kernels<T>, from: Mat<T>, to: VectorMut<T>, pitch: usize) {
+        if self == Self::A {
+            kernels.pack_a(from, to, pitch)
+        } else {
+            kernels.pack_b(from, to, pitch)
+        }
+    }
+}
+
+/// Some rows and slices of an operand, packed once for all the threads.
+pub struct Shared<'a, T> {
+    pub storage: Vector<'a, T>,
+    /// The first row and the first slice.
+    pub origin: (usize, usize),
+    /// The rows of a slice's panels, the spare ones included.
+    pub rows: usize,
+    pub width: usize,
+    pub pitch: usize,
+}
+
+impl<'a, T: Element> Shared<'a, T> {
+    /// `rows` start a panel, and the slice has `depth` steps.
+    pub fn panels(&self, rows: Range<usize>, slice: usize, depth: usize) -> Panels<'a, T> {
+        let (row, slice) = (rows.start - self.origin.0, slice - self.origin.1);
+        assert!(row.is_multiple_of(self.width));
+        let storage = self.storage.split_at((slice * self.rows + row) * self.pitch).1;
+        Panels::packed(storage, (rows.len(), depth), self.width, self.pitch)
     }
 }
 
@@ -33,13 +58,26 @@ pub fn panels<'a, T: Element>(
     (rows, depth): (Range<usize>, Range<usize>),
     room: Option<VectorMut<'a, T>>,
 ) -> Panels<'a, T> {
-    let block = operand.mat.block(rows.clone(), depth.clone());
-    let Some(mut room) = room else { return Panels::in_place(block) };
+    let Some(mut room) = room else { return Panels::in_place(operand.mat.block(rows, depth)) };
+    let shape = (rows.len(), depth.len());
+    block(kernels, role, operand, (rows, depth), room.rb_mut(), shape.1);
+    Panels::packed(room.into_const(), shape, role.width(kernels), shape.1)
+}
+
+/// Packs a block into panels that have room for `pitch` steps of k.
+#[inline(always)]
+pub fn block<T: Element>(
+    kernels: &Kernels<T>,
+    role: Role,
+    operand: &Operand<T>,
+    (rows, depth): (Range<usize>, Range<usize>),
+    room: VectorMut<T>,
+    pitch: usize,
+) {
     match operand.mirror {
-        Some(mirror) => mirrored(kernels, role, operand.mat, mirror, (rows, depth), room.rb_mut()),
-        None => role.pack(kernels, block, room.rb_mut()),
+        Some(mirror) => mirrored(kernels, role, operand.mat, mirror, (rows, depth), room, pitch),
+        None => role.pack(kernels, operand.mat.block(rows, depth), room, pitch),
     }
-    Panels::packed(room.into_const(), block.rows(), block.cols(), role.width(kernels))
 }
 
 /// Packs a block of a matrix of which one triangle is stored.
@@ -50,6 +88,7 @@ fn mirrored<T: Element>(
     (uplo, symmetry): (Uplo, Symmetry),
     (rows, depth): (Range<usize>, Range<usize>),
     mut room: VectorMut<T>,
+    pitch: usize,
 ) {
     let hermitian = T::COMPLEX && symmetry == Symmetry::Hermitian;
     // Where to find what lies left of the diagonal and right of it, and whether conjugated.
@@ -60,12 +99,12 @@ fn mirrored<T: Element>(
         [(left, depth.end <= rows.start), (right, depth.start >= rows.end)]
     {
         if whole && !conj {
-            return role.pack(kernels, source.block(rows, depth), room);
+            return role.pack(kernels, source.block(rows, depth), room, pitch);
         }
     }
     let width = role.width(kernels);
     for here in blocks(rows.clone(), width) {
-        let storage = room.rb_mut().split_at((here.start - rows.start) * depth.len()).1;
+        let storage = room.rb_mut().split_at((here.start - rows.start) * pitch).1;
         let mut panel = MatMut::within(storage, width, depth.len()).row_block(0..here.len());
         let clamp = |l: usize| l.clamp(depth.start, depth.end);
         let square = clamp(here.start)..clamp(here.end);

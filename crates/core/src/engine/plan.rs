@@ -1,8 +1,10 @@
 //! The choices that affect rounding. They see the shape and the strides, and nothing else.
 
 use super::Operand;
+use super::pack::Shared;
 use crate::context::Context;
 use crate::kernel::{Element, Geometry, Kernels};
+use crate::simd::BLOCK;
 use crate::tuning::*;
 use crate::view::{MatMut, Region, share};
 use core::ops::Range;
@@ -14,6 +16,8 @@ pub enum Form {
     /// The same on short slices, when an operand is used too little to repay packing and must be
     /// read down its columns, only a few at a time.
     Stream,
+    /// One small outer-product tile, which sums each slice as many short chains.
+    Chains,
     /// Dot-form tiles.
     Dot,
 }
@@ -31,15 +35,17 @@ pub struct Plan<'a, T: Element> {
     pub slices: usize,
     /// No slice is longer.
     pub kc: usize,
+    /// The blocks of A and of B that are packed already.
+    pub shared: [Option<&'a Shared<'a, T>>; 2],
 }
 
 /// Whether `operand` has long columns, and strides through more memory than the caches hold.
 #[inline(always)]
-fn exceeds_cache<T: Element>(operand: &Operand<T>) -> bool {
+fn exceeds_cache<T: Element>(geometry: &Geometry, operand: &Operand<T>) -> bool {
     let (rows, k) = operand.mat.shape();
     operand.runs_across_k()
         && rows * size_of::<T>() >= STREAM_COLUMN
-        && operand.span(k) > STREAM_SPAN
+        && operand.span(k) > geometry.stream.span
 }
 
 /// The form for a whole, column-major C, and whether to compute C' = B' A' instead.
@@ -53,18 +59,30 @@ fn choose_form<T: Element>(geometry: &Geometry, a: &Operand<T>, b: &Operand<T>) 
     let fills = |side: usize| side > lanes && 4 * side >= 3 * side.next_multiple_of(lanes);
 
     // A large operand that runs along k needs no packing, as the B of a tile or in dot form.
-    if a.runs_along_k() && n <= m && slim(n) {
+    if a.runs_along_k() && n <= m && slim(n) && (n > 1 || k >= SHORT_ROWS || T::COMPLEX) {
+        // A narrow B that runs across k is ready for vectors as it lies.
+        if b.runs_across_k() && m >= geometry.nr && (fills(n) || n == lanes) {
+            return (Form::Outer, true);
+        }
         return if fills(n) { (Form::Outer, !(fills(m) && slim(m))) } else { (Form::Dot, false) };
     }
-    if b.runs_along_k() && m < n && m <= lanes && slim(m) {
+    let transposes_quickly = !T::COMPLEX && (BLOCK / size_of::<T>()..=FEW_SUMS).contains(&m);
+    if b.runs_along_k() && (m < n || (m == n && transposes_quickly)) && m <= lanes && slim(m) {
         return (Form::Dot, true);
     }
+    if a.runs_across_k()
+        && k >= SMALL_SIDE
+        && m <= mr
+        && m.div_ceil(lanes) * n * T::PARTS <= FEW_SUMS
+    {
+        return (Form::Chains, false);
+    }
     // With too few rows to fill a register, vectors run along the rows instead.
-    let transpose = b.runs_across_k() && 2 * m <= lanes && n >= mr && k >= DEEP;
+    let transpose = b.runs_across_k() && 2 * m <= lanes && n >= mr && k >= DEEP.max(2 * m);
     let ((a, m), (b, n)) = if transpose { ((b, n), (a, m)) } else { ((a, m), (b, n)) };
     let widest = if a.aliases() { STREAM_WIDTH.1 } else { STREAM_WIDTH.0 };
-    let a_streams = n * T::PARTS <= widest && exceeds_cache(a);
-    let b_streams = m <= STREAM_TILES * mr && exceeds_cache(b);
+    let a_streams = n * T::PARTS <= widest && exceeds_cache(geometry, a);
+    let b_streams = m <= STREAM_TILES * mr && exceeds_cache(geometry, b);
     (if a_streams || b_streams { Form::Stream } else { Form::Outer }, transpose)
 }
 
@@ -89,12 +107,15 @@ impl<'a, T: Element> Plan<'a, T> {
         let (c, region) = if by_rows != again { (c.t(), region.t()) } else { (c, region) };
         let kc = match (form, c.cols()) {
             (Form::Outer, _) => kernels.geometry().kc,
-            (Form::Stream, cols) => stream_kc(cols),
+            (Form::Stream, cols) => {
+                kernels.geometry().stream.kc[usize::from(cols > 1) + usize::from(cols > 4)]
+            }
+            (Form::Chains, _) => CHAIN.1,
             (Form::Dot, 1) => LONE_DOT_SLICE / size_of::<T>(),
             (Form::Dot, _) => DOT_SLICE / size_of::<T>(),
         };
         let slices = if k <= kc { 1 } else { k.div_ceil(kc) };
-        (Self { cx, kernels, a, b, region, form, slices, kc: kc.min(k) }, c)
+        (Self { cx, kernels, a, b, region, form, slices, kc: kc.min(k), shared: [None; 2] }, c)
     }
 
     /// m, n and k.

@@ -20,20 +20,29 @@ pub fn multiply<T: Element>(
     update: Update<T>,
     a: Operand<T>,
     b: Operand<T>,
-    c: MatMut<T>,
+    mut c: MatMut<T>,
     region: Region,
 ) -> bool {
-    let ((m, n), k) = (c.shape(), a.mat.cols());
-    if !is_small(m, n, k) || c.rs() != 1 || a.mirror.or(b.mirror).is_some() {
+    let (((m, n), k), geometry) = ((c.shape(), a.mat.cols()), kernels.geometry());
+    if (m | n | k) >= SMALL_SIDE || c.rs() != 1 || a.mirror.or(b.mirror).is_some() {
+        return false;
+    }
+    let in_place = product(update, Panels::in_place(a.mat), a.conj, b);
+    if a.mat.rs() == 1 && MacroKernel::new(kernels, in_place, c.rb_mut(), region).compute_tile() {
+        return true;
+    }
+    if !is_small(m, n, k) && (m.min(n) < SMALL_DOTS.1 || m * n * k > geometry.small_product) {
+        return false;
+    }
+    if 4 * m <= geometry.lanes && k >= SMALL_DOTS.1 && b.runs_along_k() {
         return false;
     }
     if a.mat.rs() == 1 {
-        let product = product(update, Panels::in_place(a.mat), a.conj, b);
-        MacroKernel::new(kernels, product, c, region).compute();
+        out_of_line(move || MacroKernel::new(kernels, in_place, c, region).compute());
         return true;
     }
     let dots_pay = n < SMALL_DOTS.0 && k >= SMALL_DOTS.1;
-    let fits = (m + kernels.geometry().mr) * k * size_of::<T>() <= STACK_PACK;
+    let fits = geometry.mr * k * size_of::<T>() <= STACK_PACK;
     if fits && !dots_pay {
         out_of_line(move || transposing_a(kernels, update, a, b, c, region));
     }
@@ -50,21 +59,27 @@ fn product<'a, T: Element>(
     Product { a, b: Panels::in_place(b.mat), conj: [conj_a, b.conj], update }
 }
 
-/// Gives A contiguous columns, on the stack.
+/// Gives A contiguous columns, a panel at a time on the stack.
 #[inline(always)]
 fn transposing_a<T: Element>(
     kernels: &Kernels<T>,
     update: Update<T>,
     a: Operand<T>,
     b: Operand<T>,
-    c: MatMut<T>,
+    mut c: MatMut<T>,
     region: Region,
 ) {
     let mut buffer = Buffer::<STACK_PACK>::new();
-    let mut room = buffer.elements();
-    kernels.pack_a(a.mat, room.rb_mut());
-    let panels = Panels::packed(room.rb(), a.mat.rows(), a.mat.cols(), kernels.geometry().mr);
-    MacroKernel::new(kernels, product(update, panels, a.conj, b), c, region).compute();
+    let (mut room, geometry, (m, k)) = (buffer.elements(), kernels.geometry(), a.mat.shape());
+    let mut rows = 0..0;
+    while rows.end < m {
+        rows = rows.end..rows.end + geometry.height(m - rows.end, geometry.mr);
+        kernels.pack_a(a.mat.row_block(rows.clone()), room.rb_mut(), k);
+        let product =
+            product(update, Panels::packed(room.rb(), (rows.len(), k), geometry.mr, k), a.conj, b);
+        let region = if region == Region::ALL { region } else { region.seen_from(rows.start, 0) };
+        MacroKernel::new(kernels, product, c.rb_mut().row_block(rows.clone()), region).compute();
+    }
 }
 
 /// y = alpha A x + beta y, if each element is the dot product of two contiguous vectors.

@@ -54,6 +54,16 @@ impl<'a, T: Element> Task<'a, T> {
         Task::new(c, (rows.start, cols.start), self.slices.clone(), self.update)
     }
 
+    /// What is left when its first rows are done.
+    #[inline(always)]
+    pub fn without_rows(self, done: usize) -> Self {
+        Self {
+            c: self.c.split_at_row(done).1,
+            origin: (self.origin.0 + done, self.origin.1),
+            ..self
+        }
+    }
+
     /// Gives `work` the task with contiguous columns: as it is, or in pieces copied to the stack.
     #[inline(always)]
     pub fn with_columns(self, kernels: &Kernels<T>, work: impl Fn(Task<T>)) {

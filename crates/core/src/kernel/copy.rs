@@ -1,5 +1,6 @@
 //! Copying matrices between layouts, and packing, which is such a copy panel by panel.
 
+use super::tile::opaque;
 use crate::scalar::Scalar;
 use crate::simd::{Factor, Lanes, Simd};
 use crate::tuning::{COPY_BLOCK, PACK_COLUMNS};
@@ -48,9 +49,14 @@ unsafe fn copy_with<T: Scalar, S: Simd>(
             #[inline(always)]
             |i, len| {
                 // Blocks are gathered from the rows by the loads; only their insides need shuffles.
-                let mut starts = [from.address(i, 0).cast_const(); 16];
-                for lane in 0..lanes {
-                    starts[lane] = from.address(i + Lanes::<T, S>::source(lane, len), 0);
+                // A lane's row is its block's first, plus an offset that all the blocks share.
+                let row = |lane: usize| Lanes::<T, S>::source(lane, len) as isize * from.rs();
+                let (mut starts, mut offsets) = ([from.address(i, 0).cast_const(); 4], [0; 4]);
+                for b in 0..lanes / block {
+                    starts[b] = opaque(starts[b].wrapping_offset(row(b * block)));
+                }
+                for r in 0..block {
+                    offsets[r] = row(r) - row(0);
                 }
                 let (to, ld) = (to.address(i, 0), to.cs());
                 let mut next = 0;
@@ -60,7 +66,7 @@ unsafe fn copy_with<T: Scalar, S: Simd>(
                     for r in 0..block {
                         v[r] = Lanes::load_blocks(
                             #[inline(always)]
-                            |b| starts[b * block + r].add(j),
+                            |b| starts[b].add(j).offset(offsets[r]),
                         );
                     }
                     let v = Lanes::transpose_blocks(v);
@@ -116,16 +122,16 @@ pub unsafe fn copy<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
 }
 
 #[inline(always)]
-unsafe fn pack<T: Scalar, S: Simd>(from: Mat<T>, to: VectorMut<T>, width: usize) {
+unsafe fn pack<T: Scalar, S: Simd>(from: Mat<T>, to: VectorMut<T>, pitch: usize, width: usize) {
     let (rows, depth) = from.shape();
-    assert!(to.inc() == 1 && rows.next_multiple_of(width) * depth <= to.len());
+    assert!(to.inc() == 1 && depth <= pitch && rows.next_multiple_of(width) * pitch <= to.len());
     // Contiguous columns are read a few at a time, each from top to bottom.
     let together = if from.rs() == 1 && rows > width { PACK_COLUMNS } else { usize::MAX };
     for cols in blocks(0..depth, together) {
         let mut i = 0;
         macro_rules! panel {
             ($height:expr) => {{
-                let first = to.address(0).add(i * depth + cols.start * width);
+                let first = to.address(0).add(i * pitch + cols.start * width);
                 let panel = Mat::from_raw(first, $height, cols.len(), 1, width as isize);
                 let from = Mat::from_raw(
                     from.address(i, cols.start),
@@ -156,14 +162,16 @@ unsafe fn pack<T: Scalar, S: Simd>(from: Mat<T>, to: VectorMut<T>, width: usize)
 pub unsafe fn pack_a<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
     from: Mat<T>,
     to: VectorMut<T>,
+    pitch: usize,
 ) {
-    pack::<T, S>(from, to, MV * Lanes::<T, S>::LEN);
+    pack::<T, S>(from, to, pitch, MV * Lanes::<T, S>::LEN);
 }
 
 #[inline(always)]
 pub unsafe fn pack_b<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
     from: Mat<T>,
     to: VectorMut<T>,
+    pitch: usize,
 ) {
-    pack::<T, S>(from, to, NR / T::PARTS);
+    pack::<T, S>(from, to, pitch, NR / T::PARTS);
 }

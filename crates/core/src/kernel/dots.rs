@@ -103,7 +103,7 @@ pub unsafe fn tile<T: Scalar, S: Simd, const N: usize, const LONE: bool>(
             l += 2 * len;
         }
         while l + len <= depth {
-            if !LONE {
+            if !LONE && args.ahead != 0 {
                 prefetch(ahead.wrapping_add(l));
                 prefetch(ahead.wrapping_offset(args.a_pitch).wrapping_add(l));
             }

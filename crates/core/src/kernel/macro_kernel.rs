@@ -3,11 +3,11 @@
 use super::Update;
 use super::panels::{Panels, Product};
 use super::table::{Kernels, PANEL_BYTES};
-use super::tile::{Tile, TileArgs};
+use super::tile::{Direction, Tile, TileArgs};
 use super::walk::{Geometry, MOST, Run, Strips, Walk, balanced};
 use crate::out_of_line;
 use crate::scalar::Scalar;
-use crate::tuning::{PREFETCH_DOWN, PREFETCH_STEPS};
+use crate::tuning::{CHAIN, FEW_SUMS, PREFETCH_DOWN, PREFETCH_FAR_C, PREFETCH_STEPS};
 use crate::view::{Mat, MatMut, Region, VectorMut, blocks};
 use core::mem::MaybeUninit;
 
@@ -47,7 +47,7 @@ impl<'a, T: Scalar> MacroKernel<'a, T> {
         assert!(b.width.is_none_or(|width| width == geometry.nr));
         assert!(product.fits(&c));
         let packed = [a.width.is_some(), b.width.is_some()];
-        let walk = Walk { geometry, shape: c.shape(), region, packed };
+        let walk = Walk { geometry, shape: c.shape(), depth: a.depth, region, packed };
         Self { kernels, product, c, walk }
     }
 
@@ -55,7 +55,7 @@ impl<'a, T: Scalar> MacroKernel<'a, T> {
     fn args(&self) -> TileArgs<T> {
         let ahead =
             if self.walk.packed[0] { PREFETCH_STEPS * self.product.a.step } else { down::<T>() };
-        TileArgs { across: self.walk.is_across(), ..self.product.args(&self.c, ahead) }
+        self.product.args(&self.c, ahead)
     }
 
     /// Computes the first strip with tiles that pack A into `room` as they read it, and returns
@@ -74,8 +74,8 @@ impl<'a, T: Scalar> MacroKernel<'a, T> {
             (kernels.tiles.packing)(&args, a.first, b.first, first.address(0, 0), mr, whole / mr);
             Mat::from_raw(a.at(whole), a.rows - whole, a.depth, 1, a.step)
         };
-        kernels.pack_a(edge, room.rb_mut().split_at(whole * a.depth).1);
-        let a = Panels::packed(room.into_const(), a.rows, a.depth, mr);
+        kernels.pack_a(edge, room.rb_mut().split_at(whole * a.depth).1, a.depth);
+        let a = Panels::packed(room.into_const(), (a.rows, a.depth), mr, a.depth);
         if !edge.is_empty() {
             let product = Product { a: a.skip(whole), b: b.take(nr), ..product };
             Self::new(kernels, product, first.split_at_row(whole).1, Region::ALL).compute();
@@ -88,16 +88,62 @@ impl<'a, T: Scalar> MacroKernel<'a, T> {
         self.walk.strips().map(move |strips| Strip(self, strips))
     }
 
+    /// Computes the block by rows of tiles if that suits it, and says whether it did.
+    #[inline(always)]
+    pub fn compute_across(&self) -> bool {
+        let suits = self.walk.is_across();
+        if suits {
+            let args = TileArgs { direction: Direction::Across, ..self.args() };
+            self.walk.across(
+                #[inline(always)]
+                |strips, run| Tiles(self, strips, run).compute_with(&args),
+            );
+        }
+        suits
+    }
+
+    /// Computes the block if it is a single tile, and says whether it did. The smallest products
+    /// would notice even the set-up of loops.
+    #[inline(always)]
+    pub fn compute_tile(&self) -> bool {
+        self.walk
+            .as_one_tile()
+            .map(|(strips, run)| Tiles(self, strips, run).compute_with(&self.args()))
+            .is_some()
+    }
+
+    /// The whole block, which is one narrow tile with both operands in place, as a sum of short chains.
+    pub fn compute_in_chains(mut self) {
+        let (strips, run) = self.walk.as_one_tile().expect("chains are for a single tile");
+        assert!(self.walk.packed == [false; 2] && strips.width <= FEW_SUMS);
+        let (tile, Product { a, b, update, .. }) =
+            (Tiles(&self, strips, run).micro_kernel(), self.product);
+        let mut buffer = [[0.0f64; PANEL_BYTES / 8]; FEW_SUMS];
+        let (sums, c_cs) = (buffer.as_mut_ptr().cast::<T>(), self.walk.geometry.mr as isize);
+        let args =
+            TileArgs { update: Update::add(), c_cs, direction: Direction::Along, ..self.args() };
+        let whole = a.depth / CHAIN.0;
+        for (start, depth, count) in [(0, CHAIN.0, whole), (whole * CHAIN.0, a.depth % CHAIN.0, 1)]
+        {
+            if depth > 0 && count > 0 {
+                let [a, b] = [a, b].map(|x| x.first.wrapping_offset(start as isize * x.step));
+                // SAFETY: the chains lie within the operands, and the buffer holds the tile.
+                unsafe { tile(&TileArgs { depth, ..args }, a, b, sums, run.height, count) };
+            }
+        }
+        // SAFETY: the buffer again.
+        let sums = unsafe { Mat::from_raw(sums, run.height, strips.width, 1, c_cs) };
+        self.kernels.merge(&update, sums, self.c.rb_mut(), Region::ALL);
+    }
+
     /// The whole block.
     #[inline(always)]
     pub fn compute(&self) {
-        // The smallest products would notice even the set-up of the loops.
-        if let Some((strips, run)) = self.walk.as_one_tile() {
-            return Tiles(self, strips, run).compute();
-        }
-        for strip in self.strips() {
-            for tiles in strip.runs() {
-                tiles.compute();
+        if !self.compute_across() {
+            for strip in self.strips() {
+                for tiles in strip.runs() {
+                    tiles.compute();
+                }
             }
         }
     }
@@ -119,29 +165,38 @@ impl<T: Scalar> Tiles<'_, T> {
         if block.walk.packed == [true; 2] && (height, width) == (mr, nr) {
             return tiles.packed;
         }
-        assert!(height > 0);
-        let vectors =
-            if height < lanes { 0 } else { (height + lanes - 1) >> lanes.trailing_zeros() };
-        tiles.strided[width - 1][vectors].expect("the walk asks only for tiles that the set has")
+        let tile = match height < lanes {
+            true => tiles.short[width - 1][height],
+            false => tiles.strided[width - 1][(height - 1) >> lanes.trailing_zeros()],
+        };
+        tile.expect("the walk asks only for tiles that the set has")
     }
 
     #[inline(always)]
     pub fn compute(self) {
+        let (m, n) = self.0.c.shape();
+        let c_is_far = m * n * size_of::<T>() > PREFETCH_FAR_C.0;
+        let args = TileArgs { c_is_far, ..self.0.args() };
+        self.compute_with(&args);
+    }
+
+    #[inline(always)]
+    fn compute_with(self, args: &TileArgs<T>) {
         let Self(block, strips, Run { row, height, count, clipped }) = self;
         let MacroKernel { kernels, product: Product { a, b, .. }, ref c, walk } = *block;
         debug_assert!(row + height * count <= c.rows() && strips.cols().end <= c.cols());
-        let (tile, args) = (self.micro_kernel(), block.args());
+        let tile = self.micro_kernel();
         let (b, c) = (b.at(strips.col), c.address(row, strips.col));
         // SAFETY: the walk keeps its tiles within C and within single panels, and the shape of C
         // matches the operands'.
         unsafe {
             if !clipped {
-                return tile(&args, a.at(row), b, c, height, count * strips.count);
+                return tile(args, a.at(row), b, c, height, count * strips.count);
             }
             let (mr, region) = (walk.geometry.mr, walk.region.seen_from(row, strips.col));
             let a = a.at(row / mr * mr).add(row % mr);
             let c = Mat::from_raw(c, height, strips.width, 1, args.c_cs);
-            out_of_line(move || through_buffer(kernels, tile, args, [a, b], c, region));
+            out_of_line(move || through_buffer(kernels, tile, *args, [a, b], c, region));
         }
     }
 }
@@ -180,8 +235,10 @@ impl<T: Scalar> Kernels<T> {
             while j < c.cols() {
                 let width = balanced(c.cols() - j, dot.1);
                 let tile = self.tiles.dots[if lone && c.cols() == 1 { 0 } else { width }].unwrap();
-                // Each strip prefetches two of the next rows.
-                args.ahead = (dot.0 as isize + if j == 0 { 0 } else { 2 }) * a.pitch;
+                // Each strip prefetches two of the next rows, if there are enough to be worth it.
+                if c.rows() > 2 * dot.0 {
+                    args.ahead = (dot.0 as isize + if j == 0 { 0 } else { 2 }) * a.pitch;
+                }
                 // SAFETY: the tile lies within C, whose shape matches the operands'.
                 unsafe {
                     tile(&args, a.at(rows.start), b.at(j), c.address(rows.start, j), rows.len(), 1)

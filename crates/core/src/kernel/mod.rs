@@ -12,6 +12,8 @@
 mod arch;
 mod columns;
 mod copy;
+#[cfg(test)]
+pub(crate) mod counting;
 mod dots;
 mod elementwise;
 mod macro_kernel;
@@ -20,6 +22,7 @@ mod rank;
 mod reduce;
 mod secular;
 mod sets;
+mod short_rows;
 mod substitution;
 mod table;
 mod tile;

@@ -1,7 +1,7 @@
 //! The operands of a product, as tiles read them.
 
 use super::Update;
-use super::tile::TileArgs;
+use super::tile::{Direction, TileArgs};
 use crate::scalar::Scalar;
 use crate::view::{Mat, MatMut, Vector};
 use core::marker::PhantomData;
@@ -39,12 +39,19 @@ impl<'a, T: Copy> Panels<'a, T> {
         }
     }
 
+    /// Each panel has `width` rows, and room for `pitch` steps of k.
     #[inline(always)]
-    pub fn packed(storage: Vector<'a, T>, rows: usize, depth: usize, width: usize) -> Self {
+    pub fn packed(
+        storage: Vector<'a, T>,
+        (rows, depth): (usize, usize),
+        width: usize,
+        pitch: usize,
+    ) -> Self {
         // The first test spares a small product the division.
-        let holds = |rows: usize| rows * depth <= storage.len();
+        let holds = |rows: usize| rows * pitch <= storage.len();
+        assert!(depth <= pitch);
         assert!(storage.inc() == 1 && (holds(rows + width) || holds(rows.next_multiple_of(width))));
-        let (first, step, pitch) = (storage.address(0), width as isize, depth as isize);
+        let (first, step, pitch) = (storage.address(0), width as isize, pitch as isize);
         Self { first, rows, depth, step, lane: 1, pitch, width: Some(width), life: PhantomData }
     }
 
@@ -100,7 +107,8 @@ impl<T: Scalar> Product<'_, T> {
             c_cs: c.cs(),
             update,
             conj,
-            across: false,
+            direction: Direction::Down,
+            c_is_far: false,
         }
     }
 }

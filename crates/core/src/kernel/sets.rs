@@ -11,10 +11,10 @@ use crate::view::{Band, BandMut, Mat, MatMut, Pair, Region, Triangular, Vector, 
 
 /// One instruction set's kernels for the four types. Holding one proves that they can run.
 pub struct KernelSet {
-    s: Kernels<f32>,
-    d: Kernels<f64>,
-    c: Kernels<Complex<f32>>,
-    z: Kernels<Complex<f64>>,
+    pub(super) s: Kernels<f32>,
+    pub(super) d: Kernels<f64>,
+    pub(super) c: Kernels<Complex<f32>>,
+    pub(super) z: Kernels<Complex<f64>>,
 }
 
 /// A scalar that has kernels.
@@ -34,25 +34,42 @@ macro_rules! elements {
 }
 elements!(s: f32, d: f64, c: Complex<f32>, z: Complex<f64>);
 
-/// Enters each `$nr` by 0 to 8 vectors that this set has in `$strided`.
+/// A short tile is compiled for each height up to this size, since tests of the height would cost
+/// more than its arithmetic.
+const EXACT_BYTES: usize = 32;
+
+/// Enters this set's tiles of each `$nr` real columns in `$tiles`.
 macro_rules! strided_tiles {
-    ($strided:ident, $($nr:literal)*) => {$(
+    ($tiles:ident, $($nr:literal)*) => {$(
         if const { $nr % T::PARTS == 0 } {
-            let row = &mut $strided[usize::div_ceil($nr, T::PARTS) - 1];
-            row[0] = Some(short_tile::<T, $nr> as Tile<T>);
-            strided_tiles!(@ row, $nr, 1 2 3 4 5 6 7 8);
+            let at = usize::div_ceil($nr, T::PARTS) - 1;
+            if const { size_of::<S>() > EXACT_BYTES && 2 * size_of::<T>() < size_of::<S>() } {
+                $tiles.short[at] = [Some(short_tile::<T, $nr, 0> as Tile<T>); 16];
+            }
+            strided_tiles!(@ $tiles, at, $nr, 1 2 3 4 5 6 7 8);
         }
     )*};
-    (@ $row:ident, $nr:literal, $($mv:literal)*) => {$(
-        if const { $mv <= Geometry::most_vectors(TUNING.tile, $nr) } {
-            $row[$mv] = Some(strided_tile::<T, $mv, $nr> as Tile<T>);
+    (@ $tiles:ident, $at:ident, $nr:literal, $($size:literal)*) => {$(
+        if const { $size <= Geometry::most_vectors(TUNING.tile, $nr) } {
+            $tiles.strided[$at][$size - 1] = Some(strided_tile::<T, $size, $nr> as Tile<T>);
+        }
+        if const { $size < Lanes::<T, S>::LEN && $size * size_of::<T>() <= EXACT_BYTES } {
+            $tiles.short[$at][$size] = match const { half::<T>() } {
+                Some(half) if $size < half.geometry.lanes => half.short[$at][$size],
+                Some(half) => half.strided[$at][0],
+                None => None,
+            };
+            if const { half::<T>().is_none() } {
+                $tiles.short[$at][$size] = Some(short_tile::<T, $nr, $size> as Tile<T>);
+            }
         }
     )*};
 }
 
-/// Compiles every kernel for one register type.
+/// Compiles every kernel for one register type. `$half` is a set that rounds alike with registers
+/// half as wide, whose tiles serve for the rows that fit them.
 macro_rules! set {
-    ($name:ident: $register:ty, #[$features:meta], $tuning:expr) => {
+    ($name:ident: $register:ty, #[$features:meta], $tuning:expr $(, half: $half:ident)?) => {
         pub(super) mod $name {
             use super::*;
 
@@ -75,12 +92,14 @@ macro_rules! set {
 
             #[$features]
             unsafe fn strided_tile<T: Scalar, const V: usize, const N: usize>(args: &TileArgs<T>, a: *const T, b: *const T, c: *mut T, rows: usize, count: usize) {
-                tile::strided::<T, S, V, N, false>(args, a, b, c, rows, count);
+                                tile::strided::<T, S, V, N, false>(args, a, b, c, rows, count);
             }
 
+            /// With no `ROWS`, it serves any number that takes more than `EXACT_BYTES`.
             #[$features]
-            unsafe fn short_tile<T: Scalar, const N: usize>(args: &TileArgs<T>, a: *const T, b: *const T, c: *mut T, rows: usize, count: usize) {
-                tile::strided::<T, S, 1, N, true>(args, a, b, c, rows, count);
+            unsafe fn short_tile<T: Scalar, const N: usize, const ROWS: usize>(args: &TileArgs<T>, a: *const T, b: *const T, c: *mut T, rows: usize, count: usize) {
+                simd::require(if ROWS == 0 { rows > EXACT_BYTES / size_of::<T>() } else { rows == ROWS });
+                tile::strided::<T, S, 1, N, true>(args, a, b, c, if ROWS == 0 { rows } else { ROWS }, count);
             }
 
             #[$features]
@@ -88,18 +107,23 @@ macro_rules! set {
                 dots::tile::<T, S, N, LONE>(args, a, b, c, rows);
             }
 
-            const fn tiles<T: Scalar>() -> Tiles<T> {
+            #[allow(unreachable_code)]
+            const fn half<T: Scalar>() -> Option<Tiles<T>> {
+                $(return Some($half::tiles());)?
+                None
+            }
+
+            pub const fn tiles<T: Scalar>() -> Tiles<T> {
                 let geometry = Geometry::new::<T>(Lanes::<T, S>::LEN, TUNING);
                 let Geometry { mr, nr, kc, dot: (_, dot_nr), .. } = geometry;
                 assert!(mr * size_of::<T>() <= PANEL_BYTES && NR <= MOST && kc >= SMALL_SIDE);
                 assert!(SPLIT_UNIT.is_multiple_of(mr) && SPLIT_UNIT.is_multiple_of(nr));
-                let mut strided = [[None; MOST + 1]; MOST];
-                strided_tiles!(strided, 1 2 3 4 5 6 7 8);
-                Tiles {
+                let mut tiles = Tiles {
                     geometry,
                     packed: packed_tile::<T>,
                     packing: packing_tile::<T>,
-                    strided,
+                    strided: [[None; MOST]; MOST],
+                    short: [[None; 16]; MOST],
                     dots: [
                         Some(dot_tile::<T, 1, true>),
                         Some(dot_tile::<T, 1, false>),
@@ -107,7 +131,9 @@ macro_rules! set {
                         if dot_nr >= 3 { Some(dot_tile::<T, 3, false>) } else { None },
                         if dot_nr >= 4 { Some(dot_tile::<T, 4, false>) } else { None },
                     ],
-                }
+                };
+                strided_tiles!(tiles, 1 2 3 4 5 6 7 8);
+                tiles
             }
 
             pub static SET: KernelSet = KernelSet { s: table(), d: table(), c: table(), z: table() };
@@ -126,7 +152,7 @@ set!(avx: simd::Ymm<false>, #[target_feature(enable = "avx")], tuning::AVX);
 #[cfg(target_arch = "x86_64")]
 set!(avx2: simd::Ymm<true>, #[target_feature(enable = "avx2,fma")], tuning::AVX2);
 #[cfg(target_arch = "x86_64")]
-set!(avx512: simd::Zmm, #[target_feature(enable = "avx512f,avx2,fma")], tuning::AVX512);
+set!(avx512: simd::Zmm, #[target_feature(enable = "avx512f,avx2,fma")], tuning::AVX512, half: avx2);
 #[cfg(target_arch = "aarch64")]
 set!(neon: simd::Neon, #[target_feature(enable = "neon")], tuning::NEON);
 

@@ -17,8 +17,10 @@ pub(super) struct Tiles<T> {
     pub packed: Tile<T>,
     /// The full tile that packs A as it reads it.
     pub packing: Tile<T>,
-    /// By columns less one, then by vectors. No vectors means part of one.
-    pub strided: [[Option<Tile<T>>; MOST + 1]; MOST],
+    /// By columns less one, then by vectors less one.
+    pub strided: [[Option<Tile<T>>; MOST]; MOST],
+    /// For less than one vector: by columns less one, then by rows.
+    pub short: [[Option<Tile<T>>; 16]; MOST],
     /// By columns. Entry 0 is for a product that has a single column in all.
     pub dots: [Option<Tile<T>>; 5],
 }
@@ -57,7 +59,7 @@ macro_rules! kernels {
                     }
                 )*
 
-                const fn table<T: Scalar>() -> Kernels<T> {
+                pub const fn table<T: Scalar>() -> Kernels<T> {
                     Kernels { tiles: tiles(), $($name: $name::<T>,)* }
                 }
             };
@@ -92,6 +94,9 @@ kernels! {
     /// The first element of the largest |re| + |im|, and that size. NaN counts as -1.
     reduce::amax(x: Vector<T>) -> (usize, T::Real);
 
+    /// y = alpha A x + beta y for as many of the first rows as it can, whose number it returns.
+    /// The rows of A are contiguous, and so is y.
+    short_rows::short_rows(update: Update<T>, a: Mat<T>, x: Vector<T>, y: VectorMut<T>) -> usize;
     /// y += alpha A x, or with A conjugated. y is contiguous.
     columns::band_axpy(alpha: T, a: &Band<T>, conj: bool, x: Vector<T>, y: VectorMut<T>);
     /// y += alpha A' x, or with A conjugated. x is contiguous.
@@ -109,10 +114,11 @@ kernels! {
 
     /// to = alpha from, or its conjugate, whatever the strides.
     copy::copy(alpha: T, from: Mat<T>, conj: bool, to: MatMut<T>);
-    /// Copies the rows of `from` into panels of `mr` rows, each contiguous.
-    copy::pack_a(from: Mat<T>, to: VectorMut<T>);
+    /// Copies the rows of `from` into panels of `mr` rows, each contiguous and with room for
+    /// `pitch` columns.
+    copy::pack_a(from: Mat<T>, to: VectorMut<T>, pitch: usize);
     /// The same in panels of `nr` rows.
-    copy::pack_b(from: Mat<T>, to: VectorMut<T>);
+    copy::pack_b(from: Mat<T>, to: VectorMut<T>, pitch: usize);
 
     /// X = X U, or X inverse(U), for the upper triangle U. `diagonal` stands in for U's own,
     /// inverted if solving, and is empty for ones. X is one or `mr / lanes` registers tall.

@@ -7,7 +7,17 @@
 use super::elementwise::{Update, Updater};
 use crate::scalar::Scalar;
 use crate::simd::{Lanes, Simd, prefetch, require};
-use crate::tuning::{CACHE_LINE, PREFETCH_C_DEPTH};
+use crate::tuning::{CACHE_LINE, PREFETCH_C_DEPTH, PREFETCH_FAR_C};
+
+/// How strided tiles follow one another.
+#[derive(Clone, Copy)]
+pub enum Direction {
+    Down,
+    /// Across C, with B in place.
+    Across,
+    /// Along k, with both operands in place, each onto the same part of C.
+    Along,
+}
 
 /// What the tiles of one block share. Distances are in elements.
 #[derive(Clone, Copy)]
@@ -28,8 +38,9 @@ pub struct TileArgs<T> {
     pub c_cs: isize,
     pub update: Update<T>,
     pub conj: [bool; 2],
-    /// Whether strided tiles follow one another across C, with B in place, instead of down it.
-    pub across: bool,
+    pub direction: Direction,
+    /// Whether C must come from beyond L2.
+    pub c_is_far: bool,
 }
 
 /// Computes `count` tiles of `rows` rows: `(args, a, b, c, rows, count)`.
@@ -160,11 +171,17 @@ unsafe fn write<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
 }
 
 #[inline(always)]
-unsafe fn prefetch_c<T: Scalar>(args: &TileArgs<T>, mut c: *const T, rows: usize, cols: usize) {
+unsafe fn prefetch_c<T: Scalar, const N: usize>(
+    args: &TileArgs<T>,
+    mut c: *const T,
+    rows: [usize; N],
+    cols: usize,
+) {
     let c_cs = (*opaque(args)).c_cs;
     for _ in 0..cols {
-        prefetch(c);
-        prefetch(c.wrapping_add(rows - 1));
+        for i in 0..N {
+            prefetch(c.wrapping_add(rows[i]));
+        }
         c = c.wrapping_offset(c_cs);
     }
 }
@@ -182,7 +199,7 @@ pub unsafe fn packed<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
     let len = Lanes::<T, S>::LEN;
     debug_assert!(args.a_step == (MV * len) as isize && args.b_step == (NR / T::PARTS) as isize);
     for _ in 0..count {
-        prefetch_c(args, c, MV * len, NR / T::PARTS);
+        prefetch_c(args, c, [0, MV * len - 1], NR / T::PARTS);
         let mut sums: Sums<T, S, MV, NR> = [[Lanes::zero(); MV]; NR];
         let mut b = b.cast::<T::Real>();
         macro_rules! next {
@@ -207,6 +224,8 @@ pub unsafe fn packed<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
             next!();
         }
         write(args, &sums, c, Rows { last: (MV - 1) * len, len });
+        // A panel may have room for more steps than it holds.
+        a = a.wrapping_offset((args.a_pitch - args.depth as isize) * (MV * len) as isize);
         c = c.add(MV * len);
     }
 }
@@ -223,7 +242,7 @@ pub unsafe fn packing<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
     let (len, mut packed) = (Lanes::<T, S>::LEN, args.packed);
     debug_assert!(args.a_pitch == 1 && !packed.is_null());
     for first in (0..count).map(|tile| tile * MV * len) {
-        prefetch_c(args, c.add(first), MV * len, NR / T::PARTS);
+        prefetch_c(args, c.add(first), [0, MV * len - 1], NR / T::PARTS);
         let sums = accumulate::<T, S, MV, NR>(
             args.depth,
             (a.add(first), args.a_step),
@@ -259,8 +278,11 @@ pub unsafe fn strided<T: Scalar, S: Simd, const MV: usize, const NR: usize, cons
     let rows =
         if SHORT { Rows { last: 0, len: height } } else { Rows { last: height - full, len: full } };
     loop {
-        if args.depth >= PREFETCH_C_DEPTH {
-            prefetch_c(args, c, height, NR / T::PARTS);
+        if !SHORT && args.depth >= PREFETCH_C_DEPTH {
+            prefetch_c(args, c, [0, height - 1], NR / T::PARTS);
+        } else if !SHORT && args.c_is_far {
+            let later = core::array::from_fn::<_, MV, _>(|i| (PREFETCH_FAR_C.1 * MV + i) * full);
+            prefetch_c(args, c, later, NR / T::PARTS);
         }
         let sums = accumulate::<T, S, MV, NR>(
             args.depth,
@@ -280,10 +302,15 @@ pub unsafe fn strided<T: Scalar, S: Simd, const MV: usize, const NR: usize, cons
             return;
         }
         let (args, width) = (&*opaque(args), (NR / T::PARTS) as isize);
-        if args.across {
-            (b, c) = (b.offset(width * args.b_lane), c.offset(width * args.c_cs));
-        } else {
-            (a, c) = (a.offset(height as isize * args.a_pitch), c.add(height));
+        match args.direction {
+            Direction::Down => (a, c) = (a.offset(height as isize * args.a_pitch), c.add(height)),
+            Direction::Across => {
+                (b, c) = (b.offset(width * args.b_lane), c.offset(width * args.c_cs))
+            }
+            Direction::Along => {
+                let depth = args.depth as isize;
+                (a, b) = (a.offset(depth * args.a_step), b.offset(depth * args.b_step));
+            }
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::dots;
 use crate::scalar::Scalar;
-use crate::tuning::SetTuning;
+use crate::tuning::{RESIDENT_PANEL, RESIDENT_SPAN, SMALL_SIDE, SetTuning, Stream, small_product};
 use crate::view::Region;
 use core::iter::from_fn;
 use core::ops::Range;
@@ -25,6 +25,12 @@ pub struct Geometry {
     pub kc: usize,
     /// See [`SetTuning`].
     pub pack_b_rows: usize,
+    /// See [`small_product`].
+    pub small_product: usize,
+    /// See [`SetTuning`].
+    pub stream: Stream,
+    /// Bytes in an element.
+    size: usize,
     /// Columns of the widest tile that is one register tall.
     widest: usize,
     /// By columns less one, the rows of the tallest tile.
@@ -46,8 +52,31 @@ impl Geometry {
             dot: (dots::ROWS, tuning.dot_cols / T::PARTS),
             kc: tuning.kc[kind],
             pack_b_rows: tuning.pack_b_rows[kind],
+            small_product: small_product(lanes, T::PARTS),
+            stream: tuning.stream,
+            size: size_of::<T>(),
             widest: MOST / T::PARTS,
             tallest,
+        }
+    }
+
+    /// Whether a product is so small that one panel of A stays in L1 while the rest passes by from L2.
+    #[inline(always)]
+    pub fn is_resident(&self, (m, n): (usize, usize), depth: usize) -> bool {
+        let is_small = m < SMALL_SIDE || m * (n + depth) * self.size <= RESIDENT_SPAN;
+        is_small && n < SMALL_SIDE && depth * self.mr * self.size <= RESIDENT_PANEL
+    }
+
+    /// The next tile's height with `left` rows to go. A last tile of one register would wait for
+    /// its loads of B, so it takes a second from the tile before.
+    #[inline(always)]
+    pub fn height(&self, left: usize, tallest: usize) -> usize {
+        if left <= tallest {
+            left
+        } else if left <= tallest + self.lanes && tallest > 2 * self.lanes {
+            tallest - self.lanes
+        } else {
+            tallest
         }
     }
 
@@ -101,17 +130,47 @@ pub struct Run {
 pub struct Walk<'a> {
     pub geometry: &'a Geometry,
     pub shape: (usize, usize),
+    pub depth: usize,
     pub region: Region,
     /// Whether A, and whether B, is in packed panels, which no tile may straddle.
     pub packed: [bool; 2],
 }
 
 impl Walk<'_> {
-    /// Whether the block is a single row of tiles with B in place, so that tiles follow one another
-    /// across it instead of down it.
+    /// Whether tiles follow one another across the block, instead of down it. That takes B in
+    /// place, and one row of tiles or a block that sits in cache.
     #[inline(always)]
     pub fn is_across(self) -> bool {
-        self.shape.0 <= self.geometry.mr && !self.packed[1] && self.region == Region::ALL
+        let (geometry, (m, n)) = (self.geometry, self.shape);
+        let suits =
+            m <= geometry.mr || (n > geometry.nr && geometry.is_resident((m, n), self.depth));
+        suits && !self.packed[1] && self.region == Region::ALL
+    }
+
+    /// The walk across: shows `visit` each row of tiles, as a few sets of equal ones.
+    #[inline(always)]
+    pub fn across(self, mut visit: impl FnMut(Strips, Run)) {
+        let (&Geometry { lanes, mr, nr, widest, .. }, (m, n)) = (self.geometry, self.shape);
+        let mut row = 0;
+        while row < m {
+            let left = m - row;
+            let height = if self.packed[0] { left.min(mr) } else { self.geometry.height(left, mr) };
+            let (widest, mut col) = (if height <= lanes { widest } else { nr }, 0);
+            while col < n {
+                let (left, width) = (n - col, balanced(n - col, widest));
+                // Full tiles go together, but for one that may have to share with a narrow last one.
+                let count = match width == widest && left > widest {
+                    true => {
+                        left / widest
+                            - usize::from((1..widest.div_ceil(2)).contains(&(left % widest)))
+                    }
+                    false => 1,
+                };
+                visit(Strips { col, width, count }, Run { row, height, count: 1, clipped: false });
+                col += width * count;
+            }
+            row += height;
+        }
     }
 
     /// The whole walk, if the block is no larger than a full tile.
@@ -125,22 +184,18 @@ impl Walk<'_> {
             ))
     }
 
+    /// The walk down: its strips, each of which has `runs`.
     #[inline(always)]
     pub fn strips(self) -> impl Iterator<Item = Strips> {
-        let (&Geometry { lanes, nr, widest, .. }, (m, n)) = (self.geometry, self.shape);
-        let widest = if self.is_across() && m <= lanes { widest } else { nr };
+        let (nr, n) = (self.geometry.nr, self.shape.1);
         let mut col = 0;
         from_fn(
             #[inline(always)]
             move || {
                 let left = n.checked_sub(col).filter(|&left| left > 0)?;
-                let width = if self.packed[1] { left.min(nr) } else { balanced(left, widest) };
-                // All but the last two, which may be balanced, go together.
-                let together = self.is_across() && left >= 3 * widest;
-                let strips =
-                    Strips { col, width, count: if together { left / width - 1 } else { 1 } };
-                col = strips.cols().end;
-                Some(strips)
+                let width = if self.packed[1] { left.min(nr) } else { balanced(left, nr) };
+                col += width;
+                Some(Strips { col: col - width, width, count: 1 })
             },
         )
     }
@@ -180,7 +235,15 @@ impl Walk<'_> {
                 let (height, count) = if clipped {
                     ((end - row).min(mr - row % mr), 1)
                 } else if inside.end - row < 2 * tallest {
-                    (tallest.min(inside.end - row), 1)
+                    let left = inside.end - row;
+                    (
+                        if self.packed[0] {
+                            left.min(tallest)
+                        } else {
+                            self.geometry.height(left, tallest)
+                        },
+                        1,
+                    )
                 } else {
                     (tallest, (inside.end - row) / tallest)
                 };

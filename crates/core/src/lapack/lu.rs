@@ -2,8 +2,10 @@
 
 use crate::context::Context;
 use crate::engine::{self, Operand};
-use crate::kernel::{Element, Update};
-use crate::tuning::{LU_PANEL, LU_SMALL, SWAP, SWAP_COLUMNS, split};
+use crate::kernel::{Element, Kernels, Update};
+use crate::tuning::{
+    BYTES_PER_CYCLE, LU_PANEL, LU_PIECE, LU_SMALL, SWAP, SWAP_COLUMNS, VECTOR_UNIT, split,
+};
 use crate::view::{Diag, Mat, MatMut, Op, Pair, Region, Side, Triangular, Uplo};
 use crate::view::{Vector, VectorMut, blocks};
 use crate::{level1, level3};
@@ -113,21 +115,39 @@ fn by_columns<T: Element, P: Pivot>(
             let (upper, lower) = a.rb_mut().split_at_row(row);
             kernels.swap(Pair::new(upper.row(j), lower.row(0)));
         }
-        let [_, done, left, rest] = a.rb_mut().quadrants(j + 1);
-        let mut below = left.col(j);
         if pivot.is_zero() {
             outcome = outcome.and(Err(top + j + 1));
-        } else if j + 1 < m {
-            match pivot.safe_reciprocal() {
-                Some(reciprocal) => kernels.scal(reciprocal, below.rb_mut()),
-                None => (0..below.len()).for_each(|i| below.set(i, below.get(i).over(pivot))),
+        }
+        let (done, rest) = a.rb_mut().col_block(j..n).split_at_row(j + 1);
+        let (u, piece) = (done.rb().row(j).split_at(1).1, LU_PIECE / size_of::<T>());
+        if rest.rows() <= piece {
+            eliminate(kernels, pivot, u, rest);
+            continue;
+        }
+        let threads = cx.threads_for(2 * m * (n - j) * size_of::<T>() / BYTES_PER_CYCLE);
+        threads.by_rows(rest, VECTOR_UNIT, threads.tasks(), |_, mut rest| {
+            for rows in blocks(0..rest.rows(), piece) {
+                eliminate(kernels, pivot, u, rest.rb_mut().row_block(rows));
             }
-        }
-        if j + 1 < m.min(n) {
-            kernels.eliminate(rest, below.rb(), done.rb().row(j));
-        }
+        });
     }
     outcome
+}
+
+/// Turns the first column of `a` into multipliers, and takes their multiples of `u` from the others.
+#[inline(always)]
+fn eliminate<T: Element>(kernels: &Kernels<T>, pivot: T, u: Vector<T>, a: MatMut<T>) {
+    let (first, rest) = a.split_at_col(1);
+    let mut below = first.col(0);
+    if !pivot.is_zero() && !below.is_empty() {
+        match pivot.safe_reciprocal() {
+            Some(reciprocal) => kernels.scal(reciprocal, below.rb_mut()),
+            None => (0..below.len()).for_each(|i| below.set(i, below.get(i).over(pivot))),
+        }
+    }
+    if !rest.is_empty() {
+        kernels.eliminate(rest, below.rb(), u);
+    }
 }
 
 /// B = inverse(op(A)) B, from the factors of A.

@@ -28,7 +28,7 @@ pub fn rank_update<T: Element, const N: usize>(
 
 #[inline(always)]
 fn cost<T: Element>(a: &BandMut<T>) -> usize {
-    a.size() * size_of::<T>() / BYTES_PER_CYCLE
+    2 * a.size() * size_of::<T>() / BYTES_PER_CYCLE
 }
 
 fn in_pieces<T: Element>(

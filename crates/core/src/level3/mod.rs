@@ -4,6 +4,7 @@
 mod batch;
 mod matcopy;
 mod symmetric;
+mod transpose;
 mod triangular;
 
 pub use batch::batch;

@@ -29,6 +29,25 @@ impl<'a, T: Copy, Access> Mat<'a, T, Access> {
         Self { origin: Origin::new(first), rows, cols, rs, cs }
     }
 
+    /// A column-major matrix at the start of `storage`, with no gap between its columns.
+    #[inline(always)]
+    pub fn within(storage: Vector<'a, T, Access>, rows: usize, cols: usize) -> Self {
+        Self::strided_within(storage, rows, cols, rows)
+    }
+
+    /// The same with columns `ld` apart.
+    #[inline(always)]
+    pub fn strided_within(
+        storage: Vector<'a, T, Access>,
+        rows: usize,
+        cols: usize,
+        ld: usize,
+    ) -> Self {
+        assert!(storage.inc() == 1 && rows <= ld);
+        assert!(ld.checked_mul(cols).is_some_and(|end| end <= storage.len() + (ld - rows)));
+        Self { origin: Origin::new(storage.address(0)), rows, cols, rs: 1, cs: ld as isize }
+    }
+
     #[inline(always)]
     pub fn rows(&self) -> usize {
         self.rows
@@ -185,18 +204,11 @@ impl<'a, T: Copy, Access> Mat<'a, T, Access> {
 }
 
 impl<'a, T: Copy> MatMut<'a, T> {
-    /// A column-major matrix at the start of `storage`, with no gap between its columns.
-    #[inline(always)]
-    pub fn within(storage: VectorMut<'a, T>, rows: usize, cols: usize) -> Self {
-        Self::strided_within(storage, rows, cols, rows)
-    }
-
-    /// The same with columns `ld` apart.
-    #[inline(always)]
-    pub fn strided_within(storage: VectorMut<'a, T>, rows: usize, cols: usize, ld: usize) -> Self {
-        assert!(storage.inc() == 1 && rows <= ld);
-        assert!(ld.checked_mul(cols).is_some_and(|end| end <= storage.len() + (ld - rows)));
-        Self { origin: Origin::new(storage.address(0)), rows, cols, rs: 1, cs: ld as isize }
+    /// The elements of a column-major matrix with no gap between its columns.
+    pub fn into_storage(self) -> VectorMut<'a, T> {
+        assert!(self.rs == 1 && self.cs == self.rows as isize);
+        // SAFETY: the same elements.
+        unsafe { Vector::from_raw(self.origin.0, self.rows * self.cols, 1) }
     }
 
     /// Reborrows the view for writing.
