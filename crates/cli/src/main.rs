@@ -9,6 +9,8 @@ mod explain;
 mod files;
 mod instruction;
 mod report;
+#[allow(dead_code)]
+mod rescue;
 mod run;
 
 use std::process::ExitCode;
