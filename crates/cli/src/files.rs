@@ -43,7 +43,12 @@ pub fn name(path: &Path) -> String {
     path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned()
 }
 
-/// Names come from other people's files, and must not drive the terminal.
+/// Names come from other people's files, and must neither drive the terminal nor reorder the line.
 pub fn printable(text: &str) -> String {
-    text.replace(char::is_control, "\u{fffd}")
+    // Unicode's Bidi_Control characters, and its separators of lines and paragraphs.
+    let reorders = |c| {
+        matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}')
+            || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    text.replace(|c: char| c.is_control() || reorders(c), "\u{fffd}")
 }
