@@ -1,62 +1,87 @@
-//! Recognises BLAS routines and libraries by name.
+//! Recognises BLAS routines and libraries by name. What keelblas exports is read from the library.
 
-/// The routines that keelblas exports: their type letters, then their stems.
-const FAMILIES: &[(&[&str], &str)] = &[
-    (
-        &["s", "d", "c", "z"],
-        "axpy axpby copy rotg scal swap gbmv gemv tbmv tbsv tpmv tpsv trmv trsv gemm gemmt gemmtr \
-         gemm_batch gemm_batch_strided symm syr2k syrk trmm trsm imatcopy omatcopy \
-         geqrf gesv getrf getrs lauum potrf trtri trtrs",
-    ),
-    (
-        &["s", "d"],
-        "asum dot nrm2 rot rotm rotmg cabs1 ger sbmv spmv spr spr2 symv syr syr2 laed3 orgqr",
-    ),
-    (
-        &["c", "z"],
-        "dotc dotu gerc geru hbmv hemv her her2 hpmv hpr hpr2 hemm her2k herk gemm3m ungqr",
-    ),
-    (&["sc", "dz"], "asum nrm2"),
-    (&["cs", "zd"], "rot scal"),
-    (&["ds", "sds"], "dot"),
-    (&["is", "id", "ic", "iz"], "amax"),
-];
+mod holding;
+pub mod openblas;
 
-fn is_plain_routine(name: &str) -> bool {
-    FAMILIES.iter().any(|(types, stems)| {
-        let mut rests = types.iter().filter_map(|letters| name.strip_prefix(letters));
-        rests.any(|rest| stems.split(' ').any(|stem| stem == rest))
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use anyhow::{Context, Result};
+
+use crate::elf::{self, Elf};
+use crate::files;
+pub use holding::{Holding, is_linear_algebra};
+
+/// The routines that the installed keelblas exports.
+struct Exports {
+    symbols: BTreeSet<String>,
+    /// Their names without any spelling's affixes: `dgemm`.
+    stems: BTreeSet<String>,
+    /// Those with a CBLAS spelling, which tells the BLAS from LAPACK.
+    blas_stems: BTreeSet<String>,
+}
+
+static EXPORTS: LazyLock<Result<Exports>> = LazyLock::new(|| {
+    let path = files::installed(files::LIBRARY)?;
+    let place = || path.display().to_string();
+    let data = elf::map(&path).with_context(place)?;
+    let elf = Elf::parse(&data).with_context(place)?;
+    // The controls and error handlers are the exports that start with no type letter.
+    let routines = elf.exports().filter(|name| has_type_letter(&stem(name)));
+    let symbols: BTreeSet<_> = routines.map(str::to_owned).collect();
+    let cblas = symbols.iter().filter(|name| name.starts_with("cblas_"));
+    Ok(Exports {
+        stems: symbols.iter().map(|name| stem(name)).collect(),
+        blas_stems: cblas.map(|name| stem(name)).collect(),
+        symbols,
     })
+});
+
+/// Why keelblas's exports are unknown, if they are. Then no name counts as a routine.
+pub fn exports_error() -> Option<String> {
+    EXPORTS.as_ref().err().map(|error| format!("{error:#}"))
 }
 
-/// The routine (`dgemm`) for a symbol in one of our spellings (`scipy_cblas_dgemm64_`).
-pub fn routine(symbol: &str) -> Option<&str> {
-    let symbol = symbol.strip_prefix("scipy_").unwrap_or(symbol);
-    let name = match symbol.strip_prefix("cblas_") {
-        Some(name) => {
-            let name = name.strip_suffix("64_").or(name.strip_suffix("_64")).unwrap_or(name);
-            name.strip_suffix("_sub").unwrap_or(name)
-        }
-        None => symbol.strip_suffix("_64_").or(symbol.strip_suffix('_'))?,
-    };
-    is_plain_routine(name).then_some(name)
+fn has_type_letter(stem: &str) -> bool {
+    stem.starts_with(['s', 'd', 'c', 'z', 'i'])
 }
 
-/// Whether a symbol is a routine in a spelling that we do not export (`DGEMM`, `mkl_blas_dgemm`).
-pub fn is_foreign_spelling(symbol: &str) -> bool {
+/// `dgemm` for `scipy_cblas_dgemm64_`, `DGEMM` or `mkl_blas_dgemm`.
+fn stem(symbol: &str) -> String {
     let lower = symbol.to_ascii_lowercase();
-    let name = lower.strip_prefix("mkl_blas_").unwrap_or(&lower);
-    let name = name.strip_suffix("_64").unwrap_or(name);
-    routine(symbol).is_none() && is_plain_routine(name.trim_end_matches('_'))
+    let prefixes = ["scipy_", "mkl_blas_", "cblas_"].iter();
+    let name = prefixes.fold(lower.as_str(), |name, p| name.strip_prefix(p).unwrap_or(name));
+    let name = name.trim_end_matches('_');
+    let name = name.strip_suffix("64").unwrap_or(name).trim_end_matches('_');
+    name.strip_suffix("_sub").unwrap_or(name).to_owned()
+}
+
+fn is_stem(word: &str) -> bool {
+    EXPORTS.as_ref().is_ok_and(|exports| exports.stems.contains(word))
+}
+
+fn is_blas_stem(word: &str) -> bool {
+    EXPORTS.as_ref().is_ok_and(|exports| exports.blas_stems.contains(word))
+}
+
+/// Whether keelblas exports a routine under exactly this name.
+pub fn is_replaced(symbol: &str) -> bool {
+    EXPORTS.as_ref().is_ok_and(|exports| exports.symbols.contains(symbol))
+}
+
+/// Whether a symbol is a routine in a spelling that we do not export (`DGEMM`, `dgemm_batch_`).
+pub fn is_foreign_spelling(symbol: &str) -> bool {
+    !is_replaced(symbol) && is_stem(&stem(symbol))
 }
 
 pub const UNNAMED: &str = "an unnamed BLAS";
+pub const OPENBLAS: &str = "OpenBLAS";
 
 /// Implementations: the start of a file's name, and the start of some function inside.
 const VENDORS: &[(&str, &[&str], &[&str])] = &[
     ("keelblas", &["libkeelblas.so"], &["keelblas_version"]),
     (
-        "OpenBLAS",
+        OPENBLAS,
         &["libopenblas", "libscipy_openblas"],
         &["exec_blas", "blas_thread_", "blas_memory_", "gotoblas_"],
     ),
@@ -64,6 +89,7 @@ const VENDORS: &[(&str, &[&str], &[&str])] = &[
     ("BLIS", &["libblis"], &["bli_"]),
     ("ATLAS", &["libatlas", "libsatlas", "libtatlas"], &["ATL_"]),
     ("Arm Performance Libraries", &["libarmpl"], &[]),
+    ("NVPL", &["libnvpl_blas"], &["nvpl_blas_"]),
     ("FlexiBLAS", &["libflexiblas"], &[]),
     (UNNAMED, &["libblas.", "libblas64.", "libcblas."], &[]),
 ];
@@ -80,8 +106,8 @@ pub fn vendor_of_function(name: &str) -> Option<&'static str> {
     VENDORS.iter().find(|(_, _, functions)| starts_with_any(name, functions)).map(|row| row.0)
 }
 
-/// Whether a function is part of some BLAS, as `exec_blas` and `sgemm_kernel_HASWELL` are.
+/// Whether a function is named like part of a BLAS, as `exec_blas` and `sgemm_kernel_HASWELL` are.
 pub fn is_internal(function: &str) -> bool {
-    let is_kernel = function.split_once('_').is_some_and(|(first, _)| is_plain_routine(first));
-    is_kernel || vendor_of_function(function).is_some()
+    let is_kernel = function.split_once('_').is_some_and(|(first, _)| is_stem(first));
+    is_kernel || is_replaced(function) || vendor_of_function(function).is_some()
 }

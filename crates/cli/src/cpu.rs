@@ -1,5 +1,8 @@
 //! A processor as a report describes it, and the features that we know how to look for.
 
+pub mod emulation;
+pub mod numpy;
+
 use std::collections::BTreeMap;
 use std::fmt;
 
@@ -55,6 +58,7 @@ const ECX_7: Word = Word::Cpuid(7, 0, 2);
 const EDX_7: Word = Word::Cpuid(7, 0, 3);
 const EAX_7_1: Word = Word::Cpuid(7, 1, 0);
 const ECX_EXTENDED: Word = Word::Cpuid(0x8000_0001, 0, 2);
+const EDX_EXTENDED: Word = Word::Cpuid(0x8000_0001, 0, 3);
 const YMM: u64 = 0b110;
 const ZMM: u64 = 0b1110_0110;
 const TILES: u64 = 0b11 << 17;
@@ -66,6 +70,10 @@ const X86_64: &[Feature] = &[
     feature("SSE4.2", &["SSE4_2"], (ECX_1, 20), 0),
     feature("SSE4a", &["SSE4A"], (ECX_EXTENDED, 6), 0),
     feature("POPCNT", &["POPCNT"], (ECX_1, 23), 0),
+    feature("3DNow!", &["D3NOW"], (EDX_EXTENDED, 31), 0),
+    feature("Extended 3DNow!", &["D3NOWEXT"], (EDX_EXTENDED, 30), 0),
+    feature("LAHF/SAHF", &[LAHF], (ECX_EXTENDED, 0), 0),
+    feature("RDTSCP", &["RDTSCP"], (EDX_EXTENDED, 27), 0),
     feature("CMPXCHG16B", &["CMPXCHG16B"], (ECX_1, 13), 0),
     feature("MOVBE", &["MOVBE"], (ECX_1, 22), 0),
     feature("AES", &["AES"], (ECX_1, 25), 0),
@@ -75,6 +83,16 @@ const X86_64: &[Feature] = &[
     feature("RDSEED", &["RDSEED"], (EBX_7, 18), 0),
     feature("BMI1", &["BMI1"], (EBX_7, 3), 0),
     feature("BMI2", &["BMI2"], (EBX_7, 8), 0),
+    feature("TBM", &["TBM"], (ECX_EXTENDED, 21), 0),
+    feature("RTM", &["RTM"], (EBX_7, 11), 0),
+    feature("FSGSBASE", &["FSGSBASE"], (EBX_7, 0), 0),
+    feature("CLFLUSHOPT", &["CLFLUSHOPT"], (EBX_7, 23), 0),
+    feature("CLWB", &["CLWB"], (EBX_7, 24), 0),
+    feature("WAITPKG", &["WAITPKG"], (ECX_7, 5), 0),
+    feature("RDPID", &["RDPID"], (ECX_7, 22), 0),
+    feature("MOVDIRI", &["MOVDIRI"], (ECX_7, 27), 0),
+    feature("MOVDIR64B", &["MOVDIR64B"], (ECX_7, 28), 0),
+    feature("SERIALIZE", &["SERIALIZE"], (EDX_7, 14), 0),
     feature("ADX", &["ADX"], (EBX_7, 19), 0),
     feature("SHA", &["SHA"], (EBX_7, 29), 0),
     feature("GFNI", &["GFNI"], (ECX_7, 8), 0),
@@ -87,6 +105,7 @@ const X86_64: &[Feature] = &[
     feature("VAES", &["VAES"], (ECX_7, 9), YMM),
     feature("VPCLMULQDQ", &["VPCLMULQDQ"], (ECX_7, 10), YMM),
     feature("AVX-VNNI", &["AVX_VNNI"], (EAX_7_1, 4), YMM),
+    feature("AVX-IFMA", &["AVX_IFMA"], (EAX_7_1, 23), YMM),
     feature("AVX-512F", &["AVX512F"], (EBX_7, 16), ZMM),
     feature("AVX-512DQ", &["AVX512DQ"], (EBX_7, 17), ZMM),
     feature("AVX-512CD", &["AVX512CD"], (EBX_7, 28), ZMM),
@@ -96,6 +115,10 @@ const X86_64: &[Feature] = &[
     feature("AVX-512VBMI", &["AVX512_VBMI"], (ECX_7, 1), ZMM),
     feature("AVX-512VBMI2", &["AVX512_VBMI2"], (ECX_7, 6), ZMM),
     feature("AVX-512VNNI", &["AVX512_VNNI"], (ECX_7, 11), ZMM),
+    feature("AVX-512BITALG", &["AVX512_BITALG"], (ECX_7, 12), ZMM),
+    feature("AVX-512VPOPCNTDQ", &["AVX512_VPOPCNTDQ"], (ECX_7, 14), ZMM),
+    feature("AVX-512ER", &["AVX512ER"], (EBX_7, 27), ZMM),
+    feature("AVX-512PF", &["AVX512PF"], (EBX_7, 26), ZMM),
     feature("AVX-512BF16", &["AVX512_BF16"], (EAX_7_1, 5), ZMM),
     feature("AVX-512FP16", &["AVX512_FP16"], (EDX_7, 23), ZMM),
     feature("AMX", &["AMX_TILE", "AMX_INT8", "AMX_BF16"], (EDX_7, 24), TILES),
@@ -115,12 +138,15 @@ const AARCH64: &[Feature] = &[
     feature("DotProd (ARMv8.2)", &["DOTPROD"], (HWCAP, 20), 0),
     feature("FHM (ARMv8.2)", &["FP_16_V8_2A"], (HWCAP, 23), 0),
     feature("SHA3 (ARMv8.2)", &["SHA3"], (HWCAP, 17), 0),
+    feature("SM4 (ARMv8.2)", &["SM4"], (HWCAP, 19), 0),
     feature("JSCVT (ARMv8.3)", &["JSCVT"], (HWCAP, 13), 0),
     feature("FCMA (ARMv8.3)", &["COMPNUM"], (HWCAP, 14), 0),
     feature("RCpc (ARMv8.3)", &["RCPC"], (HWCAP, 15), 0),
     feature("PAuth (ARMv8.3)", &["PAUTH"], (HWCAP, 30), 0),
     feature("RCpc2 (ARMv8.4)", &["RCPC2"], (HWCAP, 26), 0),
     feature("FlagM (ARMv8.4)", &["FLAGM"], (HWCAP, 27), 0),
+    feature("FlagM2 (ARMv8.5)", &["FLAGMANIP"], (HWCAP2, 7), 0),
+    feature("SB (ARMv8.5)", &["SB"], (HWCAP, 29), 0),
     feature("FRINTTS (ARMv8.5)", &["FRINTTS"], (HWCAP2, 8), 0),
     feature("I8MM (ARMv8.6)", &["I8MM"], (HWCAP2, 13), 0),
     feature("BF16 (ARMv8.6)", &["BFLOAT16"], (HWCAP2, 14), 0),
@@ -136,6 +162,9 @@ const AARCH64: &[Feature] = &[
 
 /// Our name for what a read of `midr_el1` and its kin needs: a kernel that emulates it.
 pub const ID_REGISTERS: &str = "ID_REGISTERS";
+
+/// Our name for what `lahf` and `sahf` need.
+pub const LAHF: &str = "LAHF";
 
 /// Cores by the implementer and part number in `midr_el1`.
 const ARM_CORES: &[(u64, u64, &str)] = &[
@@ -203,10 +232,12 @@ impl Cpu {
 
     pub fn support(&self, feature: &Feature) -> Support {
         let word = match feature.word {
-            // `xcr0` ends the list, so with it in hand a missing leaf is one that the CPU lacks.
-            Word::Cpuid(leaf, subleaf, register) => {
-                self.xcr0.map(|_| self.cpuid.get(&(leaf, subleaf)).map_or(0, |all| all[register]))
-            }
+            Word::Cpuid(leaf, subleaf, register) => self.xcr0.and_then(|_| {
+                // `xcr0` ends the list, so with it in hand a missing leaf 7 is one that the CPU
+                // lacks. Every CPU has the other leaves: their lines were lost.
+                let is_old = leaf == 7 && self.cpuid.range((7, 0)..(8, 0)).next().is_none();
+                self.cpuid.get(&(leaf, subleaf)).map(|all| all[register]).or(is_old.then_some(0))
+            }),
             Word::Hwcap(index) => self.hwcap.map(|words| words[index]),
         };
         match word {
@@ -217,8 +248,17 @@ impl Cpu {
         }
     }
 
+    /// Whether the report has all the lines that say what it can run.
+    pub fn is_described(&self) -> bool {
+        self.arch.features().iter().all(|feature| self.support(feature) != Support::Unknown)
+    }
+
     pub fn lacks(&self, decoder_name: &str) -> bool {
         self.arch.feature(decoder_name).is_some_and(|feature| self.support(feature).is_lacking())
+    }
+
+    pub fn lacking(&self) -> impl Iterator<Item = &'static Feature> {
+        self.arch.features().iter().filter(|feature| self.support(feature).is_lacking())
     }
 
     pub fn features(&self) -> impl Iterator<Item = &'static str> {
@@ -228,7 +268,7 @@ impl Cpu {
 
     /// The newest of x86's vector extensions that it can run.
     pub fn vector_level(&self) -> Option<&'static str> {
-        self.xcr0?;
+        self.xcr0.and(self.cpuid.get(&(1, 0)))?;
         let newest_first = ["AVX-512F", "AVX2", "AVX", "SSE4.2", "SSE4.1", "SSSE3", "SSE3"];
         newest_first.into_iter().find(|&level| self.features().any(|f| f == level)).or(Some("SSE2"))
     }

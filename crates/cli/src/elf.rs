@@ -19,6 +19,16 @@ pub fn map(path: &Path) -> Result<Mmap> {
     Ok(unsafe { Mmap::map(&File::open(path)?) }?)
 }
 
+pub struct Function<'a> {
+    /// All its aliases, the plainest first; never empty.
+    pub names: Vec<&'a str>,
+    pub start: u64,
+}
+
+fn is_function<'a>(symbol: &impl ObjectSymbol<'a>) -> bool {
+    symbol.kind() == SymbolKind::Text && !symbol.is_undefined()
+}
+
 pub struct Elf<'a> {
     file: ElfFile64<'a, LittleEndian>,
     pub arch: Arch,
@@ -68,25 +78,35 @@ impl<'a> Elf<'a> {
         })
     }
 
-    /// The name and start of the function around `address`. Never merely the nearest one: in a
-    /// stripped library that would blame an innocent export.
-    pub fn function_at(&self, address: u64) -> Option<(&'a str, u64)> {
-        (self.file.symbols().chain(self.file.dynamic_symbols()))
-            .filter(|symbol| symbol.kind() == SymbolKind::Text && !symbol.is_undefined())
+    fn definitions(&self) -> impl Iterator<Item = impl ObjectSymbol<'a>> {
+        (self.file.symbols().chain(self.file.dynamic_symbols())).filter(is_function)
+    }
+
+    /// The function around `address`. Never merely the nearest one: in a stripped library that
+    /// would blame an innocent export.
+    pub fn function_at(&self, address: u64) -> Option<Function<'a>> {
+        let mut found: Vec<_> = (self.definitions())
             .filter(|symbol| {
                 address.checked_sub(symbol.address()).is_some_and(|at| at < symbol.size())
             })
             .filter_map(|symbol| Some((symbol.name().ok()?, symbol.address())))
             .filter(|(name, _)| !name.is_empty())
-            // Of aliases, `puts` rather than `_IO_puts`.
-            .min_by_key(|(name, _)| (name.starts_with('_'), name.len()))
+            .collect();
+        // Of aliases, `puts` rather than `_IO_puts`.
+        found.sort_by_key(|(name, _)| (name.starts_with('_'), name.len()));
+        let &(_, start) = found.first()?;
+        Some(Function { names: found.into_iter().map(|(name, _)| name).collect(), start })
+    }
+
+    /// The functions that other files can call.
+    pub fn exports(&self) -> impl Iterator<Item = &'a str> {
+        (self.file.dynamic_symbols().filter(|symbol| is_function(symbol) && symbol.is_global()))
+            .filter_map(|symbol| symbol.name().ok())
     }
 
     /// The functions that it defines, exported or not.
     pub fn functions(&self) -> impl Iterator<Item = &'a str> {
-        (self.file.symbols().chain(self.file.dynamic_symbols()))
-            .filter(|symbol| symbol.kind() == SymbolKind::Text && !symbol.is_undefined())
-            .filter_map(|symbol| symbol.name().ok())
+        self.definitions().filter_map(|symbol| symbol.name().ok())
     }
 
     /// The names that the loader looks up for it, which are those that a preload can take over.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use disarm64::InsnOpcode;
 use iced_x86::{CpuidFeature, Decoder, DecoderOptions, FastFormatter, Mnemonic};
 
-use crate::cpu::{Arch, ID_REGISTERS};
+use crate::cpu::{Arch, ID_REGISTERS, LAHF};
 
 pub struct Instruction {
     pub text: String,
@@ -16,7 +16,7 @@ pub struct Instruction {
     pub is_trap: bool,
 }
 
-const BASELINE: &str = "INTEL8086 INTEL186 INTEL286 INTEL386 INTEL486 X64 CMOV CPUID CX8 FPU \
+const BASELINE: &str = "INTEL8086 INTEL186 INTEL286 INTEL386 INTEL486 X64 CLFSH CMOV CPUID CX8 FPU \
                         FPU287 FPU387 FXSR MMX MULTIBYTENOP PAUSE SSE SSE2 SYSCALL TSC V8 FP SIMD";
 
 pub fn decode(arch: Arch, bytes: &[u8]) -> Option<Instruction> {
@@ -39,9 +39,18 @@ fn decode_x86(bytes: &[u8]) -> Option<Instruction> {
     (!decoded.is_invalid()).then(|| Instruction {
         text,
         length: decoded.len(),
-        needs: decoded.cpuid_features().iter().map(|feature| format!("{feature:?}")).collect(),
+        needs: if is_lahf(&decoded) {
+            vec![LAHF.into()]
+        } else {
+            decoded.cpuid_features().iter().map(|feature| format!("{feature:?}")).collect()
+        },
         is_trap: matches!(decoded.mnemonic(), Mnemonic::Ud0 | Mnemonic::Ud1 | Mnemonic::Ud2),
     })
+}
+
+/// The decoder counts these as the 8086's, but the first x86-64 processors lack them.
+fn is_lahf(decoded: &iced_x86::Instruction) -> bool {
+    matches!(decoded.mnemonic(), Mnemonic::Lahf | Mnemonic::Sahf)
 }
 
 fn decode_arm(word: u32) -> Option<Instruction> {

@@ -1,19 +1,24 @@
 //! Reads a crash report, in the format that docs/diagnosis.md describes.
 
+mod pasted;
+
 use std::ffi::OsString;
-use std::fs::File;
 use std::io::Read;
 use std::ops::Range;
 use std::os::unix::ffi::OsStringExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 
 use crate::cpu::{Arch, Cpu};
+use pasted::Excerpt;
 
 /// Far above what the recorder writes; they bound the work that a damaged file can cause.
-const MAX_BYTES: u64 = 1 << 20;
+const MAX_MEBIBYTES: u64 = 16;
+const MAX_REPORTS: usize = 100;
 const MAX_FRAMES: usize = 256;
+/// No one wraps lines that are shorter.
+const NARROWEST_WRAP: usize = 30;
 
 pub struct Mapping {
     pub addresses: Range<u64>,
@@ -41,15 +46,34 @@ pub struct Report {
     pub maps: Vec<Mapping>,
     pub is_complete: bool,
     pub damaged_lines: usize,
+    /// Whether any of those is a `map` line.
+    pub has_damaged_map: bool,
+    /// Whether someone put an ellipsis in place of some lines.
+    pub is_abridged: bool,
 }
 
 impl Report {
-    pub fn read(path: &Path) -> Result<Self> {
-        let mut bytes = Vec::new();
-        File::open(path)?.take(MAX_BYTES).read_to_end(&mut bytes)?;
+    /// Every report in a text, in order. One that cannot be read does not spoil the rest.
+    pub fn read_all(source: impl Read) -> Result<Vec<Result<Self>>> {
+        let (mut bytes, limit) = (Vec::new(), MAX_MEBIBYTES << 20);
+        source.take(limit + 1).read_to_end(&mut bytes)?;
         ensure!(!bytes.is_empty(), "the file is empty");
         ensure!(!bytes.starts_with(b"\x7fELF"), "an ELF file or core dump, not a crash report");
-        Self::parse(&String::from_utf8_lossy(&bytes))
+        ensure!(
+            bytes.len() as u64 <= limit,
+            "over {MAX_MEBIBYTES} MiB; cut out the report, from `keelblas-crash 1` to `end`"
+        );
+        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+        let excerpts = pasted::excerpts(&text);
+        if excerpts.is_empty() {
+            ensure!(
+                !pasted::has_joined_report(&text),
+                "the report has lost its line breaks; paste it as a block of code, or attach it"
+            );
+            bail!("not a keelblas crash report: no line ends with `keelblas-crash 1`");
+        }
+        ensure!(excerpts.len() <= MAX_REPORTS, "over {MAX_REPORTS} reports; split the file");
+        Ok(excerpts.iter().map(Self::parse).collect())
     }
 
     /// Whether the program counter had already moved past the instruction that raised the signal.
@@ -61,21 +85,22 @@ impl Report {
         }
     }
 
-    fn parse(text: &str) -> Result<Self> {
-        // Blanks and carriage returns creep in on the way through a forum. A last line without
-        // its newline may have been cut in mid-number.
-        let mut lines = (text.trim_start_matches('\u{feff}').split_inclusive('\n'))
-            .filter(|line| line.ends_with('\n') || line.trim() == "end")
-            .map(str::trim)
-            .filter(|line| !line.is_empty());
-        match lines.next().and_then(|line| line.strip_prefix("keelblas-crash ")) {
-            Some("1") => {}
-            Some(other) => {
-                bail!("a report of version {other:.20}, but this keelblas reads version 1")
-            }
-            None => bail!("not a keelblas crash report"),
-        }
-        let arch = match lines.next().and_then(|line| line.strip_prefix("arch ")) {
+    pub fn is_on_worker(&self) -> bool {
+        self.process_and_thread.is_some_and(|(process, thread)| process != thread)
+    }
+
+    /// Whether `frame` lines were lost: the recorder lists only the mappings that hold a frame.
+    pub fn lacks_frames(&self) -> bool {
+        let is_used = |map: &Mapping| self.frames.iter().any(|pc| map.addresses.contains(pc));
+        self.frames.is_empty() || !self.maps.iter().all(is_used)
+    }
+
+    fn parse(Excerpt { version, lines }: &Excerpt) -> Result<Self> {
+        ensure!(
+            *version == "1",
+            "a report of version {version:.20}, but this keelblas reads version 1"
+        );
+        let arch = match lines.first().and_then(|line| line.strip_prefix("arch")).map(str::trim) {
             Some("x86_64") => Arch::X86_64,
             Some("aarch64") => Arch::Aarch64,
             Some(other) => bail!("a report from an unknown architecture, {other:.20}"),
@@ -96,11 +121,20 @@ impl Report {
             maps: Vec::new(),
             is_complete: false,
             damaged_lines: 0,
+            has_damaged_map: false,
+            is_abridged: lines.contains(&"..."),
         };
-        for line in lines {
-            report.damaged_lines += usize::from(report.read_line(line).is_none());
+        let mut has_damaged_cpuid = false;
+        for (index, line) in lines.iter().enumerate().skip(1) {
+            if is_wrapped(line, lines.get(index + 1)) || report.read_line(line).is_none() {
+                report.damaged_lines += 1;
+                report.has_damaged_map |= line.starts_with("map");
+                has_damaged_cpuid |= line.starts_with("cpuid");
+            }
         }
-        report.frames.truncate(MAX_FRAMES);
+        // Otherwise a lost leaf would pass for one that the CPU lacks.
+        report.cpu.xcr0.take_if(|_| has_damaged_cpuid);
+        ensure!(report.frames.len() <= MAX_FRAMES, "a report with over {MAX_FRAMES} frames");
         ensure!(
             report.signal.0 != 0,
             "the report is truncated or damaged before it names the signal"
@@ -136,10 +170,22 @@ impl Report {
     }
 }
 
-/// `None` for a line of a known kind that makes no sense; a kind added later is skipped.
-pub fn read_cpu_line(cpu: &mut Cpu, line: &str) -> Option<()> {
+/// A line that was broken inside its last field still parses, wrongly. What gives it away is the
+/// lone word after it, for no record but `end` is a single word.
+fn is_wrapped(line: &str, next: Option<&&str>) -> bool {
+    let is_rest =
+        |next: &&str| !["end", "..."].contains(next) && !next.contains(char::is_whitespace);
+    line.len() >= NARROWEST_WRAP && is_known(line) && next.is_some_and(is_rest)
+}
+
+fn is_known(line: &str) -> bool {
     const KNOWN: &str = "cpuid xcr0 hwcap midr signal process address sender syscall stack \
                          instruction program keelblas frame map end";
+    KNOWN.split(' ').any(|kind| line.split_whitespace().next() == Some(kind))
+}
+
+/// `None` for a line of a known kind that makes no sense; a kind added later is skipped.
+pub fn read_cpu_line(cpu: &mut Cpu, line: &str) -> Option<()> {
     let mut words = line.split_whitespace();
     let kind = words.next()?;
     match (kind, words.map(number).collect::<Option<Vec<_>>>().as_deref()) {
@@ -149,7 +195,7 @@ pub fn read_cpu_line(cpu: &mut Cpu, line: &str) -> Option<()> {
         ("xcr0", Some(&[xcr0])) => cpu.xcr0 = Some(xcr0),
         ("hwcap", Some(&[first, second])) => cpu.hwcap = Some([first, second]),
         ("midr", Some(&[midr])) => cpu.midr = Some(midr),
-        _ if KNOWN.split(' ').any(|known| known == kind) => return None,
+        _ if is_known(line) => return None,
         _ => {}
     }
     Some(())

@@ -8,7 +8,13 @@ import venv
 from pathlib import Path
 
 import pytest
-from support import COMMAND, LIBRARY, NATIVE, NATIVE_BUILD, keelblas, run
+from machines import x86
+from support import COMMAND, LIBRARY, NATIVE, NATIVE_BUILD, keelblas, on_x86, run
+
+
+@pytest.fixture(autouse=True)
+def no_core_type(monkeypatch):
+    monkeypatch.delenv("OPENBLAS_CORETYPE", raising=False)
 
 
 def files_of(target, machine=NATIVE):
@@ -72,6 +78,70 @@ def test_a_programs_linked_blas_is_found_through_its_run_path(tmp_path):
 
     blas.unlink()
     assert f"{blas.name} is needed but was not found" in keelblas("doctor", program).stdout
+
+
+def test_only_names_that_the_library_exports_are_caught(tmp_path):
+    caught = ["cblas_dgemm_batch", "dgemm_64_"]
+    missed = ["cgemm_batch_", "cblas_dgesv", "dgemm64_", "dgemm_batch_strided_"]
+    names = [*caught, *missed, "xerbla_", "dgesdd_"]
+    source = "".join(f"void {name}(void); void use_{name}(void) {{ {name}(); }}" for name in names)
+    (tmp_path / "user.c").write_text(source)
+    file = files_of(NATIVE.library(tmp_path / "user.c", tmp_path / "libuser.so"))["libuser.so"]
+    assert (file["caught"], file["missed"]) == (caught, sorted(missed))
+
+    (tmp_path / "other.c").write_text("void dgesdd_(void) {}")
+    NATIVE.library(tmp_path / "other.c", tmp_path / LIBRARY)
+    done = run(shutil.copy(COMMAND, tmp_path), "doctor", "--json", tmp_path / "libuser.so")
+    files = json.loads(done.stdout)["target"]["files"]
+    assert [name for file in files for name in file["caught"]] == ["dgesdd_"]
+
+
+def verdict_on(machine, *target, **options):
+    """The first two lines, which the JSON must repeat."""
+    lines = machine.keelblas("doctor", *target, **options).stdout.splitlines()
+    found = json.loads(machine.keelblas("doctor", "--json", *target, **options).stdout)
+    assert lines[:2] == [f"Verdict:    {found['verdict']}", f"Next step:  {found['next_step']}"]
+    return found["verdict"], found["next_step"]
+
+
+def test_the_verdict_comes_first(native, tmp_path):
+    assert verdict_on(NATIVE)[0].startswith("keelblas works")
+    assert "no BLAS call" in verdict_on(NATIVE, native.host)[0]
+    finding, step = verdict_on(NATIVE, NATIVE.library("blas.c", tmp_path / "libuser.so"))
+    assert "calls that keelblas takes" in finding and "keelblas run" in step
+    (tmp_path / "empty").mkdir()
+    assert verdict_on(NATIVE, tmp_path / "empty")[0].startswith("Cannot tell")
+    (tmp_path / "main.c").write_text("int main(void) { return 0; }")
+    static = NATIVE.compile(tmp_path / "main.c", tmp_path / "static", "-static")
+    assert "statically linked" in verdict_on(NATIVE, static)[0]
+    alone = run(shutil.copy(COMMAND, tmp_path / "empty"), "doctor")
+    assert alone.returncode == 1 and alone.stdout.startswith("Verdict:    keelblas cannot be used")
+
+
+@pytest.mark.emulated
+@on_x86
+@pytest.mark.parametrize(
+    "code, finding, step",
+    [
+        ("pmulld %xmm0, %xmm1", "SSE4.1, which this CPU lacks.*`keelblas run` cures", "run --"),
+        ("cpuid; pmulld %xmm0, %xmm1", "`keelblas run` cures", "run --"),
+        ("vpaddd %ymm0, %ymm1, %ymm2", "may die.*libnew.so uses AVX2", "slow.*--emulate"),
+        ("vpaddd %zmm0, %zmm1, %zmm2", "may die.*AVX-512F", "--emulate` cannot help"),
+        ("cpuid; vpaddd %zmm0, %zmm1, %zmm2", "^No sign", "^None"),
+    ],
+)
+def test_the_verdict_on_instructions_that_the_cpu_lacks(tmp_path, code, finding, step):
+    (tmp_path / "new.c").write_text(f'void f(void) {{ __asm__ volatile("{code}"); }}')
+    library = NATIVE.library(tmp_path / "new.c", tmp_path / "libnew.so")
+    found = json.loads(x86("phenom").keelblas("doctor", "--json", library).stdout)
+    assert re.search(finding, found["verdict"]) and re.search(step, found["next_step"])
+
+
+@pytest.mark.emulated
+@on_x86
+def test_a_core_type_that_is_too_new():
+    done = x86("Nehalem").keelblas("doctor", env={"OPENBLAS_CORETYPE": "Haswell"})
+    assert re.match("Verdict: +OPENBLAS_CORETYPE=Haswell .* lacks AVX2.\nNext step: +Unset", done.stdout)
 
 
 def test_an_interpreters_packages_are_surveyed(tmp_path):

@@ -76,7 +76,7 @@ def test_a_missing_or_changed_library(native, reports, tmp_path, build_id):
     said = explain(reports.only())
     assert "is missing" in said["Note"] and "\x1b" not in said.text
     assert "null pointer" in said["Cause"]
-    assert said["Preload"].startswith("may or may not")
+    assert said["Preload"].startswith("cannot tell")
     assert explain(reports.only(), "--root", tmp_path / "copies")["Where"].startswith("null_store+")
 
     NATIVE.library("faulty.c", library, flag, "-O1")
@@ -133,10 +133,37 @@ def test_a_feature_that_is_present_is_not_blamed(tmp_path):
     assert "no feature is known to be missing" in said["Cause"]
 
 
-def test_a_report_that_went_through_a_forum(tmp_path):
-    lines = SAMPLES["aarch64"].read_text().replace("\nend", "\nlater addition\nend").splitlines()
-    (tmp_path / "pasted").write_bytes("\r\n".join(f"    {line}" for line in ["", *lines]).encode())
-    assert explain(tmp_path / "pasted").text == explain(SAMPLES["aarch64"]).text
+@pytest.mark.parametrize(
+    "code, name, needs, is_rescued",
+    [
+        ("0f0e", "femms", "3DNow!", False),
+        ("0f0fc19e", "pfadd", "3DNow!", False),
+        ("0f0fc1bb", "pswapd", "Extended 3DNow!", False),
+        ("9f", "lahf", "LAHF/SAHF", True),
+        ("660f38dcc1", "aesenc", "AES", True),
+        ("c4e279dcc1", "vaesenc", "AES", False),
+    ],
+)
+def test_what_a_bare_x86_64_lacks(tmp_path, code, name, needs, is_rescued):
+    text = SAMPLES["x86_64"].read_text().replace("0x65 0xedd3fbfd", "0x0 0x0")
+    (tmp_path / "edited").write_text(re.sub("instruction .*", f"instruction {code}", text))
+    said = explain(tmp_path / "edited")
+    assert said["Instruction"].startswith(name)
+    assert f"{needs}, which this CPU lacks" in said["Needs"]
+    assert said.get("Rescue", "").startswith("cures this") == is_rescued
+
+
+def test_emulation_is_not_offered_for_what_qemu_lacks(tmp_path):
+    said = edited(tmp_path, "x86_64", instruction="62f17c4858c0")
+    assert "--emulate" not in said["What to do"]
+    assert "qemu does not emulate AVX-512F" in said["Note"]
+
+
+@pytest.mark.parametrize("lost", ["cpuid 0x1 ", "xcr0", "instruction"])
+def test_no_feature_is_blamed_once_its_line_is_lost(tmp_path, lost):
+    (tmp_path / "edited").write_text(re.sub(f"{lost}.*\n", "", SAMPLES["x86_64"].read_text()))
+    said = explain(tmp_path / "edited")
+    assert "lacks" not in said.text and "lost the lines" in said["Cause"]
 
 
 def test_a_truncated_report_gives_what_it_has(tmp_path):

@@ -3,9 +3,10 @@
 mod library;
 mod locate;
 mod survey;
+mod text;
+mod verdict;
 
-use std::collections::BTreeSet;
-use std::io::IsTerminal;
+use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -13,9 +14,10 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use crate::cpu::Cpu;
-use crate::files;
+use crate::{blas, files};
 use library::Status;
 use survey::Survey;
+use verdict::Verdict;
 
 /// What was found in a target's files.
 struct Findings {
@@ -38,12 +40,13 @@ pub fn doctor(options: &Options) -> Result<ExitCode> {
     let findings =
         target.map(|t| examine(t, &cpu).with_context(|| t.display().to_string())).transpose()?;
     let status = library::status();
-    if options.json {
-        println!("{:#}", to_json(&cpu, &status, findings.as_ref()));
+    let verdict = verdict::judge(&cpu, &status, findings.as_ref());
+    let output = if options.json {
+        escaped(&to_json(&verdict, &cpu, &status, findings.as_ref()))
     } else {
-        print_machine(&cpu, &status);
-        findings.iter().for_each(print_findings);
-    }
+        text::page(&verdict, &cpu, &status, findings.as_ref())
+    };
+    io::stdout().write_all(output.as_bytes()).context("cannot write the findings")?;
     let is_well = status.is_ok_and(|status| status.self_test.is_ok());
     Ok(if is_well { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
@@ -52,10 +55,13 @@ fn examine(target: &Path, cpu: &Cpu) -> Result<Findings> {
     let found = locate::locate(target)?;
     let notes = found.missing.iter().map(|name| format!("{name} is needed but was not found"));
     let mut findings = Findings { surveys: Vec::new(), notes: notes.collect() };
-    let (total, shows_progress) = (found.files.len(), std::io::stderr().is_terminal());
+    findings
+        .notes
+        .extend(blas::exports_error().map(|why| format!("no call was looked for: {why}")));
+    let (total, shows_progress) = (found.files.len(), io::stderr().is_terminal());
     for (index, path) in found.files.into_iter().enumerate() {
         if shows_progress {
-            eprint!("reading file {} of {total}\r", index + 1);
+            _ = write!(io::stderr(), "reading file {} of {total}\r", index + 1);
         }
         match survey::survey(&path, cpu) {
             Ok(survey) => findings.surveys.push((path, survey)),
@@ -63,84 +69,30 @@ fn examine(target: &Path, cpu: &Cpu) -> Result<Findings> {
         }
     }
     if shows_progress {
-        eprint!("{:40}\r", "");
+        _ = write!(io::stderr(), "{:40}\r", "");
     }
     Ok(findings)
-}
-
-fn say(line: String) {
-    println!("{}", files::printable(&line));
-}
-
-fn print_machine(cpu: &Cpu, status: &Result<Status>) {
-    let setting = if cpu.is_virtual() { ", in a virtual machine or emulator" } else { "" };
-    say(format!("CPU:        {} ({}{setting})", cpu.name(), cpu.arch));
-    say(format!("Features:   {}", cpu.features().collect::<Vec<_>>().join(", ")));
-    let status = match status {
-        Ok(status) => status,
-        Err(error) => return say(format!("Library:    {error:#}")),
-    };
-    say(format!("Library:    keelblas {} at {}", status.version, status.path.display()));
-    say(format!("Kernels:    {} ({})", status.kernels, status.kernels_reason));
-    say(format!("Threads:    {} ({})", status.threads, status.threads_reason));
-    say(format!("Self-test:  {}", self_test(status)));
 }
 
 fn self_test(status: &Status) -> String {
     status.self_test.as_ref().map_or_else(|error| format!("FAILED: {error}"), |()| "passed".into())
 }
 
-fn print_findings(Findings { surveys, notes }: &Findings) {
-    let section = |title: &str, details: &dyn Fn(&Survey) -> Vec<String>| {
-        let mut rows =
-            surveys.iter().map(|(path, survey)| (path, details(survey))).collect::<Vec<_>>();
-        rows.retain(|(_, lines)| !lines.is_empty());
-        println!("\n{title}:{}", if rows.is_empty() { " none" } else { "" });
-        for (path, lines) in rows {
-            say(format!("  {}", path.display()));
-            lines.iter().for_each(|line| say(format!("    {line}")));
-        }
+/// JSON may hold direction-changing characters as they are, but a terminal would obey them.
+fn escaped(json: &Value) -> String {
+    let escape = |c: char| match c.to_string() {
+        plain if c.is_ascii() && c != '\x7f' || files::printable(&plain) == plain => plain,
+        _ => format!("\\u{:04x}", u32::from(c)),
     };
-    say(format!("Files read: {}", surveys.len()));
-    section("BLAS bundled or linked", &|survey| {
-        survey.blas.iter().map(|&name| name.into()).collect()
-    });
-    section("BLAS calls", &|survey| {
-        let kinds = [
-            ("caught by a preload", &survey.caught),
-            ("not caught, under names that keelblas lacks", &survey.missed),
-            ("not caught when it calls them itself", &survey.bound),
-        ];
-        let kinds = kinds.into_iter().filter(|(_, names)| !names.is_empty());
-        kinds.map(|(kind, names)| format!("{kind}: {}", sample(names))).collect()
-    });
-    section(
-        "Instructions that this CPU lacks (a risk, not a verdict: they may be guarded)",
-        &|survey| {
-            let risks: Vec<_> =
-                survey.risks.iter().map(|(name, n)| format!("{n} of {name}")).collect();
-            if risks.is_empty() { vec![] } else { vec![risks.join(", ")] }
-        },
-    );
-    for (path, survey) in surveys {
-        survey.obstacle.iter().for_each(|why| say(format!("Note: {} is {why}", path.display())));
-    }
-    notes.iter().for_each(|note| say(format!("Note: {note}")));
+    format!("{json:#}\n").chars().map(escape).collect()
 }
 
-/// A few of the names, products first since they matter most.
-fn sample(names: &BTreeSet<String>) -> String {
-    const SHOWN: usize = 6;
-    let mut first: Vec<_> = names.iter().map(String::as_str).collect();
-    first.sort_by_key(|name| !name.contains("gemm"));
-    first.truncate(SHOWN);
-    match names.len() - first.len() {
-        0 => first.join(", "),
-        more => format!("{} and {more} more (--json lists all)", first.join(", ")),
-    }
-}
-
-fn to_json(cpu: &Cpu, status: &Result<Status>, findings: Option<&Findings>) -> Value {
+fn to_json(
+    verdict: &Verdict,
+    cpu: &Cpu,
+    status: &Result<Status>,
+    findings: Option<&Findings>,
+) -> Value {
     let library = match status {
         Ok(status) => json!({
             "path": status.path.to_string_lossy(),
@@ -161,11 +113,14 @@ fn to_json(cpu: &Cpu, status: &Result<Status>, findings: Option<&Findings>) -> V
             "missed": survey.missed,
             "bound": survey.bound,
             "risks": survey.risks,
+            "chooses_code": survey.chooses_code,
             "obstacle": survey.obstacle,
         })
     };
     json!({
         "version": env!("CARGO_PKG_VERSION"),
+        "verdict": verdict.finding,
+        "next_step": verdict.next_step,
         "cpu": {
             "arch": cpu.arch.to_string(),
             "name": cpu.name(),

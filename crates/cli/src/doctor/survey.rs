@@ -5,7 +5,8 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::cpu::Cpu;
+use crate::blas::Holding;
+use crate::cpu::{Cpu, numpy};
 use crate::elf::{self, Elf};
 use crate::{blas, files, instruction};
 
@@ -20,9 +21,22 @@ pub struct Survey {
     pub bound: BTreeSet<String>,
     /// How many of its instructions need each feature that the CPU lacks.
     pub risks: BTreeMap<&'static str, u64>,
+    /// Whether it shows a way of choosing its code by the CPU, which would make the risks harmless.
+    pub chooses_code: bool,
+    /// Whether it is part of glibc, which tests for every feature that it uses.
+    pub is_c_library: bool,
+    /// For NumPy's core module: the features that it insists on and the CPU lacks.
+    pub unmet_by_numpy: Vec<&'static str>,
     /// What puts the whole file out of reach.
     pub obstacle: Option<String>,
 }
+
+/// What a library asks for in order to learn the CPU's features. Not `__getauxval`, which the
+/// compiler's outline atomics bring into nearly every Arm library.
+const CPU_TESTS: &[&str] =
+    &["getauxval", "__cpu_model", "__x86_get_cpu_feature_leaf", "_rtld_global_ro", "cpuinfo_isa"];
+/// A library named for an extension, like libmkl_avx512.so, is one of a set that another picks from.
+const CHOSEN_BY_NAME: &[&str] = &["avx", "_sse4", "_sve"];
 
 pub fn survey(path: &Path, cpu: &Cpu) -> Result<Survey> {
     let data = elf::map(path)?;
@@ -31,30 +45,48 @@ pub fn survey(path: &Path, cpu: &Cpu) -> Result<Survey> {
     let calls = |wanted: fn(&str) -> bool| {
         looked_up.iter().filter(|name| wanted(name)).map(|&name| name.to_owned()).collect()
     };
-    let defined: BTreeSet<_> =
-        elf.functions().filter(|name| blas::routine(name).is_some()).collect();
-    let vendor = elf.functions().find_map(blas::vendor_of_function);
-    let vendor = blas::vendor_of_file(&files::name(path)).into_iter().chain(vendor);
+    let defined: BTreeSet<_> = elf.functions().filter(|name| blas::is_replaced(name)).collect();
+    let name = files::name(path);
 
-    let mut risks = BTreeMap::new();
+    let (mut risks, mut asks_cpu) = (BTreeMap::new(), false);
     for code in elf.code().filter(|_| elf.arch == cpu.arch) {
         for (need, count) in instruction::census(elf.arch, code) {
+            asks_cpu |= need == "CPUID";
             if let Some(feature) = cpu.arch.feature(&need).filter(|_| cpu.lacks(&need)) {
                 *risks.entry(feature.name).or_default() += count;
             }
         }
     }
     Ok(Survey {
-        blas: (vendor.min_by_key(|&name| name == blas::UNNAMED))
-            .or((!defined.is_empty()).then_some(blas::UNNAMED)),
-        caught: calls(|name| blas::routine(name).is_some()),
+        blas: vendor(&elf, path),
+        caught: calls(blas::is_replaced),
         missed: calls(blas::is_foreign_spelling),
         bound: defined.difference(&looked_up).map(|&name| name.to_owned()).collect(),
         risks,
+        chooses_code: asks_cpu
+            || CPU_TESTS.iter().any(|symbol| looked_up.contains(symbol))
+            || CHOSEN_BY_NAME.iter().any(|part| name.to_lowercase().contains(part)),
+        is_c_library: ["libc.", "libc-", "libm.", "libm-", "libmvec", "ld-"]
+            .iter()
+            .any(|start| name.starts_with(start)),
+        unmet_by_numpy: if numpy::is_core(&name) && elf.arch == cpu.arch {
+            numpy::unmet(&data, cpu)
+        } else {
+            Vec::new()
+        },
         obstacle: if elf.arch != cpu.arch {
             Some(format!("built for {}, so its instructions were not checked", elf.arch))
         } else {
             elf.is_static().then(|| "statically linked, so a preload cannot reach it".into())
         },
     })
+}
+
+/// Its exports say whether it holds a BLAS. Names say only whose.
+fn vendor(elf: &Elf, path: &Path) -> Option<&'static str> {
+    if matches!(Holding::of(elf, path), Holding::Nothing | Holding::Lapack | Holding::Renamed) {
+        return None;
+    }
+    let by_file = blas::vendor_of_file(&files::name(path)).filter(|&name| name != blas::UNNAMED);
+    by_file.or_else(|| elf.functions().find_map(blas::vendor_of_function)).or(Some(blas::UNNAMED))
 }

@@ -1,9 +1,8 @@
-//! Decides what went wrong, whose doing it was, and whether another BLAS would help.
+//! Decides what went wrong, and whose doing it was.
 
 use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP};
 
 use super::stack::Frame;
-use crate::blas;
 use crate::cpu::ID_REGISTERS;
 use crate::instruction::Instruction;
 use crate::report::Report;
@@ -71,57 +70,10 @@ pub fn cause(report: &Report, instruction: Option<&Instruction>) -> Cause {
 
 /// The index of the frame to blame: the first outside the C library, or the one that jumped.
 pub fn culprit(frames: &[Frame], cause: Cause) -> usize {
+    // No argument makes a library use an instruction that it was not built with.
+    if cause == Cause::MissingFeature {
+        return 0;
+    }
     let mut suspects = frames.iter().enumerate().skip(usize::from(cause == Cause::WildJump));
     suspects.find(|(_, frame)| !frame.is_runtime() && !frame.is_recorder()).map_or(0, |(i, _)| i)
-}
-
-/// Where the crash stands with respect to the BLAS.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Reach<'a> {
-    /// Under a call of this routine, which a preload takes over.
-    Caught(&'a str),
-    /// Under a call of this routine, which does not go through the loader.
-    Bound(&'a str),
-    /// Inside a BLAS, but the call is not to be seen, as on one of its worker threads.
-    Inside,
-    /// In a BLAS that is being loaded.
-    Loading,
-    Keelblas,
-    Outside,
-    Unknown,
-}
-
-/// `frames` starts at the culprit.
-pub fn reach<'a>(report: &Report, frames: &'a [Frame]) -> Reach<'a> {
-    if frames.first().is_some_and(Frame::is_ours) {
-        return Reach::Keelblas;
-    }
-    let mut bound = None;
-    for (depth, frame) in frames.iter().enumerate() {
-        if blas::routine(&frame.function).is_none() || frame.is_ours() {
-            continue;
-        }
-        // Any caller, not just the next: a tail call leaves no frame.
-        let callers = &frames[depth + 1..];
-        if callers.iter().flat_map(|f| &f.blas_calls).any(|calls| calls.contains(&frame.function)) {
-            return Reach::Caught(&frame.function);
-        }
-        let is_sure = callers.first().is_some_and(|caller| caller.blas_calls.is_some());
-        bound = is_sure.then_some(Reach::Bound(&frame.function));
-    }
-    let is_blas = |frame: &Frame| {
-        let by_name =
-            blas::is_internal(&frame.function) || blas::routine(&frame.function).is_some();
-        !frame.is_ours() && (by_name || blas::vendor_of_file(&frame.library).is_some())
-    };
-    let is_unread = |frame: &Frame| !frame.library.is_empty() && frame.blas_calls.is_none();
-    match bound {
-        Some(bound) => bound,
-        None if frames.windows(2).any(|two| is_blas(&two[0]) && two[1].is_loader()) => {
-            Reach::Loading
-        }
-        None if frames.iter().any(is_blas) => Reach::Inside,
-        None if !report.is_complete || frames.first().is_none_or(is_unread) => Reach::Unknown,
-        None => Reach::Outside,
-    }
 }

@@ -1,108 +1,114 @@
-//! What is known to help. The first row that fits a crash is the advice given.
+//! What is known to help, best first. tests/test_remedies.py follows each of these.
 
-use super::diagnosis::Cause::{self, *};
-use super::stack::Frame;
+use super::Crash;
+use super::diagnosis::Cause;
+use super::reach::Reach;
+use super::verdict::Outcome;
+use crate::blas::{self, openblas};
+use crate::cpu::{emulation, numpy};
 
-struct Remedy {
-    causes: &'static [Cause],
-    /// Part of the name of the library at fault; empty for any.
-    library: &'static str,
-    /// Part of the name of any function in the backtrace; empty for any.
-    function: &'static str,
-    /// `{}` stands for the library at fault.
-    advice: &'static str,
-}
+const RUN: &str = "Start the program as: keelblas run -- PROGRAM ARGS";
+const TRY_RUN: &str = "Try starting the program as: keelblas run -- PROGRAM ARGS";
+const VIRTUAL_MACHINE: &str = "This is a virtual machine or an emulator, which may be hiding \
+    features of the real CPU: if so, set its CPU type to \"host\".";
 
-const INSTRUCTION: &[Cause] = &[MissingFeature];
-const MEMORY: &[Cause] = &[NullPointer, WildJump, BadAddress];
-
-const fn row(
-    causes: &'static [Cause],
-    library: &'static str,
-    function: &'static str,
-    advice: &'static str,
-) -> Remedy {
-    Remedy { causes, library, function, advice }
-}
-
-const WITHOUT_MKLDNN: &str = "Call torch._C._set_mkldnn_enabled(False) just after importing torch.";
-const NVIDIA: &str = "{} is closed, so only NVIDIA can mend it: send them this explanation. \
-                      Meanwhile try another version of TensorRT, or another form of the model.";
-
-const REMEDIES: &[Remedy] = &[
-    row(
-        &[IdRegister],
-        "",
-        "",
-        "If it is OpenBLAS asking, set OPENBLAS_CORETYPE=ARMV8, as `keelblas run` does on such a \
-         kernel. Linux 4.11 and later allow the read.",
-    ),
-    row(INSTRUCTION, "libtorch", "mkldnn::", WITHOUT_MKLDNN),
-    row(INSTRUCTION, "libtorch", "dnnl::", WITHOUT_MKLDNN),
-    row(
-        INSTRUCTION,
-        "libtorch",
-        "at::native::",
-        "Set ATEN_CPU_CAPABILITY=default to overrule torch's choice of kernels, or install a newer \
-         torch.",
-    ),
-    row(
-        INSTRUCTION,
-        "openblas",
-        "",
-        "Set OPENBLAS_CORETYPE=PRESCOTT (on Arm, ARMV8) for OpenBLAS's plainest kernels, or \
-         install a build of {} for this CPU.",
-    ),
-    row(
-        INSTRUCTION,
-        "_multiarray_umath",
-        "",
-        "Name the feature in NPY_DISABLE_CPU_FEATURES. If NumPy was built to require it, install \
-         an older NumPy or build it on this machine.",
-    ),
-    row(
-        INSTRUCTION,
-        "",
-        "",
-        "Install a build of {} for this CPU, or build it on this machine. If it picks its code at \
-         run time, look for its setting to overrule the choice.",
-    ),
-    row(MEMORY, "libnvinfer", "", NVIDIA),
-    row(MEMORY, "libnvdla", "", NVIDIA),
-    row(
-        &[StackOverflow],
-        "",
-        "",
-        "Look for runaway recursion in the backtrace. If there is none, raise the stack's size \
-         with `ulimit -s`, or OMP_STACKSIZE for OpenMP's threads.",
-    ),
-    row(
-        &[BadMapping],
-        "",
-        "",
-        "Check for a full disk or /dev/shm (in Docker, --shm-size), and for a file that was \
-         rewritten while in use.",
-    ),
-    row(&[Abort], "", "", "Read what the program printed just before: that is usually the reason."),
-    row(
-        &[ForbiddenCall],
-        "",
-        "",
-        "Allow the call in the seccomp filter: the program's own, its container's profile, or its \
-         service's SystemCallFilter. `scmp_sys_resolver NUMBER` gives the call's name.",
-    ),
-    row(&[Sent], "", "", "Find out what that process is: often a watchdog or a time limit."),
-];
-
-const OTHERWISE: &str = "Send this explanation to the makers of {}, and try another version of it.";
-
-/// `frames` starts at the culprit, and `library` is what to call it.
-pub fn advice(cause: Cause, library: &str, frames: &[Frame]) -> String {
-    let fits = |remedy: &&Remedy| {
-        remedy.causes.contains(&cause)
-            && library.contains(remedy.library)
-            && (remedy.function.is_empty()
-                || frames.iter().any(|f| f.function.contains(remedy.function)))
+/// `blas` and `rescue` are the verdicts on the two libraries.
+pub fn advice(crash: &Crash, blas: Outcome, rescue: Option<Outcome>) -> Vec<String> {
+    let is_instruction = matches!(crash.cause, Cause::MissingFeature | Cause::Illegal);
+    let run = match blas {
+        _ if !crash.unmet_by_numpy().is_empty() => None,
+        _ if rescue == Some(Outcome::Cures) => Some(RUN),
+        Outcome::Cures | Outcome::Probably => Some(RUN),
+        Outcome::Maybe => Some(TRY_RUN),
+        Outcome::Unknown if is_instruction && !crash.report.with_keelblas => Some(TRY_RUN),
+        Outcome::Unknown | Outcome::No => None,
     };
-    REMEDIES.iter().find(fits).map_or(OTHERWISE, |remedy| remedy.advice).replace("{}", library)
+    let run = run.map(String::from);
+    if crash.cause != Cause::MissingFeature {
+        return run.into_iter().chain([for_fault(crash)]).collect();
+    }
+    // A wrong setting is the cause itself, so mending it comes before any way round.
+    let mut steps: Vec<_> = core_type(crash).into_iter().chain(run).collect();
+    steps.push(for_library(crash));
+    steps.extend(crash.report.cpu.is_virtual().then(|| VIRTUAL_MACHINE.into()));
+    steps.extend(emulation::last_remedy(&crash.lacking()).ok());
+    steps
+}
+
+/// For an OpenBLAS that may be running kernels meant for another processor.
+fn core_type(Crash { report, frames, .. }: &Crash) -> Option<String> {
+    let first = frames.first()?;
+    let mut own = frames.iter().take_while(|frame| frame.library == first.library);
+    let kernels = match own.find_map(|frame| openblas::core_of_function(&frame.function)) {
+        Some(core) => format!("OpenBLAS is running its kernels for {core}."),
+        // With names but no core among them, the code is common to all cores.
+        None if first.function.is_empty()
+            && blas::vendor_of_file(&first.library) == Some(blas::OPENBLAS) =>
+        {
+            "OpenBLAS may be running kernels for another CPU.".into()
+        }
+        None => return None,
+    };
+    let plainest = openblas::plainest_core(report.cpu.arch);
+    Some(format!(
+        "{kernels} If OPENBLAS_CORETYPE is set, unset it. If not, set OPENBLAS_CORETYPE={plainest}."
+    ))
+}
+
+/// How to have the library at fault do without the feature.
+fn for_library(crash: &Crash) -> String {
+    let Crash { report, frames, library, .. } = crash;
+    // Nothing can be set from Python until the import is over.
+    let is_torch = library.starts_with("libtorch")
+        && !frames.iter().any(|frame| frame.is_loader() || frame.is_in_blas());
+    let is_under = |part| is_torch && frames.iter().any(|frame| frame.function.contains(part));
+    let is_dispatched = |name: &str| ["AVX", "FMA", "F16C", "SVE"].iter().any(|n| name.contains(n));
+    if !crash.unmet_by_numpy().is_empty() {
+        numpy::remedy(&report.cpu).into()
+    } else if is_under("mkldnn::") || is_under("dnnl::") {
+        "For full speed, call torch._C._set_mkldnn_enabled(False) just after importing torch."
+            .into()
+    } else if is_under("at::native::") && crash.lacking().iter().any(|f| is_dispatched(f.name)) {
+        "Set ATEN_CPU_CAPABILITY=default to overrule torch's choice of kernels.".into()
+    } else {
+        format!("Install a build of {library} for this CPU, or build it on this machine.")
+    }
+}
+
+/// For a crash that no missing feature explains.
+fn for_fault(Crash { cause, library, reach, .. }: &Crash) -> String {
+    let is_memory = matches!(cause, Cause::NullPointer | Cause::WildJump | Cause::BadAddress);
+    let is_closed = ["libnvinfer", "libnvdla"].iter().any(|name| library.starts_with(name));
+    match cause {
+        Cause::Sent => "Find out what that process is: often a watchdog or a time limit.".into(),
+        Cause::IdRegister => "If it is OpenBLAS asking, set OPENBLAS_CORETYPE=ARMV8, as `keelblas \
+                              run` does on such a kernel. Linux 4.11 and later allow the read."
+            .into(),
+        Cause::StackOverflow => "Look for runaway recursion in the backtrace. If there is none, \
+                                 raise the stack's size with `ulimit -s`, or OMP_STACKSIZE for \
+                                 OpenMP's threads."
+            .into(),
+        Cause::BadMapping => "Check for a full disk or /dev/shm (in Docker, --shm-size), and for \
+                              a file that was rewritten while in use."
+            .into(),
+        Cause::ForbiddenCall => "Allow the call in the seccomp filter: the program's own, its \
+                                 container's profile, or its service's SystemCallFilter. \
+                                 `scmp_sys_resolver NUMBER` gives the call's name."
+            .into(),
+        _ if *reach == Reach::Keelblas => "Check the sizes, strides and integer width that the \
+                                           caller passes. If they are right, report a bug in \
+                                           keelblas, with this explanation and `keelblas doctor \
+                                           --json`."
+            .into(),
+        Cause::Abort => {
+            "Read what the program printed just before: that is usually the reason.".into()
+        }
+        _ if is_memory && is_closed => format!(
+            "{library} is closed, so only NVIDIA can mend it: send them this explanation. \
+             Meanwhile try another version of TensorRT, or another form of the model."
+        ),
+        _ => format!(
+            "Send this explanation to the makers of {library}, and try another version of it."
+        ),
+    }
 }

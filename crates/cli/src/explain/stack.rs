@@ -3,12 +3,24 @@
 use std::collections::BTreeSet;
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use anyhow::{Result, ensure};
 
+use crate::blas::Holding;
+use crate::cpu::numpy;
 use crate::elf::{self, Elf};
 use crate::report::{Mapping, Report};
 use crate::{blas, files};
+
+/// What a library's file showed.
+pub struct Contents {
+    pub holding: Holding,
+    /// The names that it asks the loader for.
+    pub looked_up: BTreeSet<String>,
+    /// For NumPy's core module: the features that it insists on and the CPU lacks.
+    pub unmet_by_numpy: Vec<&'static str>,
+}
 
 #[derive(Default)]
 pub struct Frame {
@@ -19,11 +31,38 @@ pub struct Frame {
     /// Demangled; empty if unknown.
     pub function: String,
     pub offset_in_function: u64,
-    /// The BLAS routines that the library calls through the loader; `None` if it was not read.
-    pub blas_calls: Option<BTreeSet<String>>,
+    /// Every symbol of the function: `dgemm_` may also be `DGEMM`.
+    pub symbols: Vec<String>,
+    pub is_exported: bool,
+    /// `None` if the library was not read.
+    pub contents: Option<Rc<Contents>>,
 }
 
 impl Frame {
+    pub fn holding(&self) -> Option<Holding> {
+        self.contents.as_ref().map(|contents| contents.holding)
+    }
+
+    pub fn looks_up(&self, symbol: &str) -> bool {
+        self.contents.as_ref().is_some_and(|contents| contents.looked_up.contains(symbol))
+    }
+
+    pub fn calls_blas(&self) -> bool {
+        let mut names = self.contents.iter().flat_map(|contents| &contents.looked_up);
+        names.any(|name| blas::is_replaced(name))
+    }
+
+    /// Judged by the library's exports. Its name counts only if it could not be read.
+    pub fn is_in_blas(&self) -> bool {
+        !self.is_ours()
+            && match self.holding() {
+                Some(Holding::Blas) => true,
+                Some(Holding::Part | Holding::Private) => blas::is_internal(&self.function),
+                Some(Holding::Nothing | Holding::Lapack | Holding::Renamed) => false,
+                None => blas::vendor_of_file(&self.library).is_some(),
+            }
+    }
+
     pub fn is_loader(&self) -> bool {
         self.library.starts_with("ld-")
     }
@@ -40,8 +79,9 @@ impl Frame {
         self.library.starts_with(files::LIBRARY) || self.function.contains("keelblas::")
     }
 
+    /// In the recorder or the rescue library, which stand between a program and its threads.
     pub fn is_recorder(&self) -> bool {
-        self.library.starts_with(files::RECORDER)
+        self.library.starts_with("libkeelblas_")
     }
 }
 
@@ -116,16 +156,23 @@ fn name_frames(
         "changed since the crash, so not used for names"
     );
 
-    let calls = elf.looked_up().into_iter().filter(|name| blas::routine(name).is_some());
-    let calls: BTreeSet<_> = calls.map(str::to_owned).collect();
+    let is_numpy = numpy::is_core(&files::name(path));
+    let contents = Rc::new(Contents {
+        holding: Holding::of(&elf, path),
+        looked_up: elf.looked_up().into_iter().map(str::to_owned).collect(),
+        unmet_by_numpy: if is_numpy { numpy::unmet(&data, &report.cpu) } else { Vec::new() },
+    });
+    let exports: BTreeSet<_> = elf.exports().collect();
     for (depth, frame) in frames {
-        frame.blas_calls = Some(calls.clone());
+        frame.contents = Some(Rc::clone(&contents));
         frame.address = elf.address_of(frame.address).unwrap_or(frame.address);
         // The call or trap before this address may be the function's last instruction.
         let is_past = *depth > 0 || report.is_past_instruction();
         let within = frame.address.saturating_sub(u64::from(is_past));
-        if let Some((name, start)) = elf.function_at(within) {
-            frame.function = demangle(name);
+        if let Some(elf::Function { names, start }) = elf.function_at(within) {
+            frame.function = demangle(names[0]);
+            frame.is_exported = names.iter().any(|name| exports.contains(name));
+            frame.symbols = names.into_iter().map(str::to_owned).collect();
             frame.offset_in_function = frame.address - start;
         }
     }

@@ -1,0 +1,154 @@
+//! Draws one conclusion from the findings: the gravest that applies, and what to do about it.
+
+use std::collections::BTreeSet;
+use std::env;
+
+use anyhow::Result;
+
+use super::Findings;
+use super::library::Status;
+use super::survey::Survey;
+use crate::blas::{OPENBLAS, openblas};
+use crate::cpu::{Cpu, Feature, emulation, numpy};
+use crate::{files, rescue};
+
+pub struct Verdict {
+    pub finding: String,
+    pub next_step: String,
+}
+
+const RUN: &str = "Start the program as: keelblas run -- PROGRAM ARGS";
+
+fn verdict(finding: impl Into<String>, next_step: impl Into<String>) -> Verdict {
+    Verdict { finding: finding.into(), next_step: next_step.into() }
+}
+
+pub fn judge(cpu: &Cpu, status: &Result<Status>, findings: Option<&Findings>) -> Verdict {
+    installation(status)
+        .or_else(|| refusing_numpy(cpu, findings?))
+        .or_else(|| core_type(cpu).filter(|_| findings.is_none_or(has_openblas)))
+        .unwrap_or_else(|| findings.map_or_else(|| machine(cpu), |findings| target(cpu, findings)))
+}
+
+fn installation(status: &Result<Status>) -> Option<Verdict> {
+    match status {
+        Err(_) => Some(verdict(
+            "keelblas cannot be used: its library is missing or does not load.",
+            "Install keelblas again. The Library line says what is wrong.",
+        )),
+        Ok(Status { self_test: Err(_), .. }) => Some(verdict(
+            "keelblas computes wrongly on this machine. Do not use it.",
+            "Report a bug in keelblas, with the output of `keelblas doctor --json`.",
+        )),
+        Ok(_) => None,
+    }
+}
+
+fn refusing_numpy(cpu: &Cpu, findings: &Findings) -> Option<Verdict> {
+    let (_, survey) = findings.surveys.iter().find(|(_, s)| !s.unmet_by_numpy.is_empty())?;
+    let unmet = survey.unmet_by_numpy.join(", ");
+    Some(verdict(
+        format!("This NumPy will not start, even under `keelblas run`: it insists on {unmet}."),
+        numpy::remedy(cpu),
+    ))
+}
+
+fn has_openblas(findings: &Findings) -> bool {
+    findings.surveys.iter().any(|(_, survey)| survey.blas == Some(OPENBLAS))
+}
+
+fn core_type(cpu: &Cpu) -> Option<Verdict> {
+    let core = env::var("OPENBLAS_CORETYPE").ok()?;
+    let need = openblas::need_of_core(&core).filter(|need| cpu.lacks(need))?;
+    let name = cpu.arch.feature(need)?.name;
+    Some(verdict(
+        format!("OPENBLAS_CORETYPE={core} may crash OpenBLAS: this CPU lacks {name}."),
+        "Unset OPENBLAS_CORETYPE.",
+    ))
+}
+
+fn machine(cpu: &Cpu) -> Verdict {
+    let supplied: Vec<_> = cpu.lacking().filter(|f| rescue::supplies(f)).map(|f| f.name).collect();
+    let mut finding = String::from("keelblas works on this machine.");
+    if !supplied.is_empty() {
+        let names = supplied.join(", ");
+        finding += &format!(" The CPU lacks {names}, which `keelblas run` emulates.");
+    }
+    verdict(finding, format!("{RUN}   (`keelblas doctor PROGRAM` checks it first)"))
+}
+
+/// The features of a file's risks that deserve a mention. Testing the CPU is no excuse for those
+/// that the rescue library supplies: builds take them for granted, and test only for newer ones.
+pub fn concerns(cpu: &Cpu, survey: &Survey) -> Vec<&'static Feature> {
+    let used = cpu.lacking().filter(|feature| survey.risks.contains_key(feature.name));
+    used.filter(|f| !survey.is_c_library && (!survey.chooses_code || rescue::supplies(f))).collect()
+}
+
+/// The files that have a concern of some kind, in words, and those concerns.
+fn users(
+    cpu: &Cpu,
+    findings: &Findings,
+    wanted: impl Fn(&Feature) -> bool,
+) -> Option<(String, Vec<&'static Feature>)> {
+    let (mut files, mut names) = (Vec::new(), BTreeSet::new());
+    for (path, survey) in &findings.surveys {
+        let used: Vec<_> = concerns(cpu, survey).into_iter().filter(|f| wanted(f)).collect();
+        let count: u64 = used.iter().map(|feature| survey.risks[feature.name]).sum();
+        files.extend((count > 0).then_some((count, path)));
+        names.extend(used.iter().map(|feature| feature.name));
+    }
+    let first = files::name(files.iter().max()?.1);
+    let subject = match files.len() {
+        1 => format!("{first} uses"),
+        count => format!("{count} files, above all {first}, use"),
+    };
+    let features: Vec<_> = cpu.lacking().filter(|feature| names.contains(feature.name)).collect();
+    let names: Vec<_> = features.iter().map(|feature| feature.name).collect();
+    Some((format!("{subject} {}, which this CPU lacks", names.join(", ")), features))
+}
+
+fn target(cpu: &Cpu, findings: &Findings) -> Verdict {
+    let surveys = || findings.surveys.iter().map(|(_, survey)| survey);
+    if findings.surveys.is_empty() {
+        return verdict(
+            "Cannot tell: no program or library could be read there.",
+            "Name the program, its Python interpreter, or the directory of its libraries.",
+        );
+    }
+    if let Some(obstacle) = surveys().map(|s| s.obstacle.as_ref()).collect::<Option<Vec<_>>>() {
+        return verdict(
+            format!("keelblas cannot help it here: it is {}.", obstacle[0]),
+            "Use a dynamically linked build for this machine, or link it with libkeelblas.",
+        );
+    }
+    if let Some((uses, features)) = users(cpu, findings, |feature| !rescue::supplies(feature)) {
+        let last = emulation::last_remedy(&features).unwrap_or_else(|why| why);
+        return verdict(
+            format!("It may die of an illegal instruction: {uses}, with no test of the CPU seen."),
+            format!(
+                "Try it as `keelblas run -- PROGRAM ARGS`, which explains any crash. If it dies \
+                 there, install a build for this CPU. {last}"
+            ),
+        );
+    }
+    if let Some((uses, _)) = users(cpu, findings, rescue::supplies) {
+        return verdict(
+            format!("{uses}. If it dies of that, `keelblas run` cures it by emulation."),
+            RUN,
+        );
+    }
+    let safe = if findings.notes.is_empty() {
+        "No sign that it will crash on this CPU."
+    } else {
+        "No sign that it will crash on this CPU, in the files that could be read."
+    };
+    let has = |names: fn(&Survey) -> &BTreeSet<String>| surveys().any(|s| !names(s).is_empty());
+    match (has(|survey| &survey.caught), has(|survey| &survey.missed)) {
+        (true, false) => verdict(format!("{safe} It makes BLAS calls that keelblas takes."), RUN),
+        (true, true) => verdict(format!("{safe} keelblas takes some of its BLAS calls."), RUN),
+        (false, _) => verdict(
+            format!("{safe} It makes no BLAS call that keelblas would take."),
+            "None. If it does crash, `keelblas run -- PROGRAM ARGS` explains why.",
+        ),
+    }
+}

@@ -1,0 +1,50 @@
+//! Finds the report that was written last.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+use std::{env, fs};
+
+use anyhow::{Context, Result};
+
+use crate::files;
+
+#[allow(clippy::duplicate_mod)] // `run` includes it too, privately.
+#[path = "../../../crash/src/settings.rs"]
+mod settings;
+
+/// Where the recorder would write now.
+pub fn usual_directory() -> PathBuf {
+    let temporary = || env::var_os("TMPDIR").filter(|value| !value.is_empty());
+    settings::crash_directory().or_else(temporary).unwrap_or("/tmp".into()).into()
+}
+
+/// The newest report in a directory, and its age in words.
+pub fn find(directory: &Path) -> Result<(PathBuf, String)> {
+    let place = directory.display();
+    let is_shared = directory.metadata().is_ok_and(|status| status.mode() & libc::S_ISVTX != 0);
+    // SAFETY: it has no preconditions.
+    let user = unsafe { libc::geteuid() };
+    let entries = fs::read_dir(directory).with_context(|| format!("no crash report in {place}"))?;
+    let reports = entries.flatten().filter_map(|entry| {
+        let (path, status) = (entry.path(), entry.metadata().ok()?);
+        let name = files::name(&path);
+        let is_report = name.starts_with("keelblas-crash-") && name.ends_with(".txt");
+        // In /tmp, anyone may leave a file of that name.
+        let is_own = !is_shared || status.uid() == user;
+        (is_report && status.is_file() && is_own).then_some((status.modified().ok()?, path))
+    });
+    let (written, path) = reports.max().with_context(|| {
+        format!("no crash report of yours in {place}; `keelblas run -- PROGRAM ARGS` records one")
+    })?;
+    Ok((path, age(written)))
+}
+
+fn age(written: SystemTime) -> String {
+    match written.elapsed().unwrap_or_default().as_secs() / 60 {
+        0..2 => "just now".into(),
+        minutes @ 2..120 => format!("{minutes} minutes ago"),
+        minutes @ 120..2880 => format!("{} hours ago", minutes / 60),
+        minutes => format!("{} days ago", minutes / (24 * 60)),
+    }
+}
