@@ -1,4 +1,4 @@
-# make          the library, the keelblas command and the crash recorder, in target/release
+# make          the keelblas command and its three libraries, in target/release
 # make cross    the same for aarch64, in target/aarch64-unknown-linux-gnu/release
 # make demo     NumPy with and without the preload
 # make test     the tests that need only Rust, a C compiler and Python
@@ -17,7 +17,7 @@ CROSS_LIBRARY := $(CROSS_RELEASE)/libkeelblas.so
 
 # What users install. The workspace's other members test and measure it.
 PRODUCTS := $(addprefix -p ,$(shell sed -sn '0,/^name = "\(.*\)"/s//\1/p' \
-                                    Cargo.toml crates/cli/Cargo.toml crates/crash/Cargo.toml))
+                                    Cargo.toml $(patsubst %,crates/%/Cargo.toml,cli crash rescue)))
 
 .PHONY: all cross test test-rust lint lint-rust lint-python lint-shell clean
 

@@ -1,4 +1,4 @@
-"""Puts the command and the two libraries into the wheel.
+"""Puts the command and the three libraries into the wheel.
 
 They are built here by cargo, for this machine. `make dist` instead names a folder that already
 holds them in KEELBLAS_WHEEL_FILES, and their platform in KEELBLAS_WHEEL_PLATFORM.
@@ -20,6 +20,7 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 PRODUCTS = {
     "libkeelblas.so": "keelblas",
     "libkeelblas_crash.so": "keelblas-crash",
+    "libkeelblas_rescue.so": "keelblas-rescue",
     "keelblas": "keelblas-cli",
 }
 

@@ -13,7 +13,7 @@ def register() -> None:
     class Controller(LibController):
         user_api = "blas"
         internal_api = "keelblas"
-        # The dot keeps the crash recorder out.
+        # The dot keeps the crash recorder and the rescue library out.
         filename_prefixes = ("libkeelblas.",)
 
         def get_num_threads(self) -> int:

@@ -2,7 +2,8 @@
 
 use super::neighbours::{Caller, Neighbours};
 use super::settings::{Setting, spells};
-use super::{cpu, os, statistics, threads};
+use super::statistics::{self, SIZE_NAMES};
+use super::{cpu, os, threads};
 use core::ffi::CStr;
 use core::fmt::Write;
 use core::ptr::null_mut;
@@ -72,19 +73,20 @@ pub fn record(
     arguments: &[(&str, Option<isize>)],
     call: &mut dyn FnMut(),
 ) {
-    const SIZES: [&str; 10] =
-        ["m", "n", "k", "kl", "ku", "nrhs", "rows", "cols", "group_count", "batch_size"];
     if !STARTED.load(Acquire) {
         start(caller);
     }
     let began = os::now();
     call();
     let nanoseconds = os::now() - began;
-    statistics::count(routine, nanoseconds);
+    let sizes = arguments.iter().filter_map(|&(name, value)| {
+        Some((SIZE_NAMES.iter().position(|&size| size == name)?, value?))
+    });
+    statistics::count(routine, &mut sizes.clone(), nanoseconds);
     if EACH_CALL.load(Relaxed) {
         let mut line = os::Text::<200>::from_bytes(routine.as_bytes());
-        for (name, value) in arguments.iter().filter(|(name, _)| SIZES.contains(name)) {
-            let _ = value.map(|value| write!(line, " {name}={value}"));
+        for (index, value) in sizes {
+            let _ = write!(line, " {}={value}", SIZE_NAMES[index]);
         }
         let (line, tenths) = (line.as_c_str().to_bytes().escape_ascii(), nanoseconds / 100);
         os::say(format_args!("keelblas: {line} {}.{} us", tenths / 10, tenths % 10));

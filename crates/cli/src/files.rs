@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 
 pub const LIBRARY: &str = "libkeelblas.so";
 pub const RECORDER: &str = "libkeelblas_crash.so";
+pub const RESCUE: &str = "libkeelblas_rescue.so";
 
 /// Finds one of our libraries: beside the command, or under the same installation prefix.
 pub fn installed(name: &str) -> Result<PathBuf> {

@@ -1,29 +1,32 @@
 //! The features whose instructions `libkeelblas_rescue.so` emulates.
 
-use crate::cpu::Feature;
+use crate::cpu::{Arch, Cpu, Feature};
 
-/// Each feature's name in `cpu.rs`, without the architecture version that may follow it.
+/// By the decoder's names. An architecture has only some of them.
 const SUPPLIED: &[&str] = &[
     "SSE3",
     "SSSE3",
-    "SSE4.1",
-    "SSE4.2",
+    "SSE4_1",
+    "SSE4_2",
     "POPCNT",
     "LAHF",
     "MOVBE",
-    "PCLMULQDQ", // x86-64
+    "AES",
+    "PCLMULQDQ",
     "LSE",
-    "RDM",
-    "FP16",
-    "DotProd",
-    "RCpc",
-    "RCpc2", // aarch64
+    "RDMA",
+    "FP_F16",
+    "DOTPROD",
+    "RCPC",
+    "RCPC2",
 ];
 
 pub fn supplies(feature: &Feature) -> bool {
-    // Both architectures have a feature named AES, and only x86's is emulated.
-    let x86_aes = crate::cpu::Arch::X86_64.feature("AES");
-    let name = feature.name.split([' ', '/', '-']).next().unwrap_or_default();
-    SUPPLIED.contains(&name)
-        || (name == "AES" && x86_aes.is_some_and(|aes| std::ptr::eq(aes, feature)))
+    let on = |arch: Arch| SUPPLIED.iter().filter_map(move |name| arch.feature(name));
+    on(Arch::X86_64).chain(on(Arch::Aarch64)).any(|supplied| supplied.name == feature.name)
+}
+
+/// Whether the processor lacks anything that the library supplies.
+pub fn helps(cpu: &Cpu) -> bool {
+    SUPPLIED.iter().any(|name| cpu.lacks(name))
 }

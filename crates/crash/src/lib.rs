@@ -9,14 +9,14 @@ mod backtrace;
 mod cpuid;
 mod fatal;
 mod fault;
-mod maps;
 mod report;
 mod sanitizers;
 mod settings;
 mod signals;
 mod stacks;
 mod stats;
-mod sys;
+
+use keelblas_interpose::{maps, sys};
 
 #[used]
 #[unsafe(link_section = ".init_array")]

@@ -53,7 +53,7 @@ fn create() -> Option<File> {
     // SAFETY: `time` accepts null.
     let now = unsafe { libc::time(std::ptr::null_mut()) };
     (now..now + 100).find_map(|time| {
-        let mut path = Text::<PATH_SIZE>::new();
+        let mut path = Text::<PATH_SIZE>::default();
         path.push(STEM.get()?).ok()?;
         write!(path, "{}-{time}.txt", std::process::id()).ok()?;
         open(path.as_c_str(), libc::O_WRONLY | libc::O_CREAT | libc::O_EXCL)
@@ -94,7 +94,8 @@ fn describe(
 
     let mut result = Ok(());
     maps::for_each(&mut buffer, |map| {
-        if result.is_ok() && frames.clone().any(|pc| map.addresses.contains(&pc)) {
+        let has_frame = frames.clone().any(|pc| map.addresses.contains(&pc));
+        if result.is_ok() && has_frame && !map.path.is_empty() {
             let (addresses, size, mut id) = (&map.addresses, map.file_size().unwrap_or(0), [0; 32]);
             let id = Hex(map.build_id(&mut id).unwrap_or_default());
             let (start, end, path) = (addresses.start, addresses.end, Escaped(map.path.to_bytes()));

@@ -6,18 +6,17 @@
 //! handler the kernel gets `on_handled`, with the host's mask and flags. Which of the two applies
 //! is kept in the kernel alone, so a `vfork` child that resets its signals leaves its parent's be.
 
-use std::ffi::{c_int, c_void};
-use std::mem::{transmute, zeroed};
+use std::ffi::c_int;
+use std::mem::transmute;
 use std::ptr::{null, null_mut};
 use std::sync::atomic::{AtomicI32, AtomicUsize, Ordering::SeqCst};
 
-use libc::{SA_NODEFER, SA_ONSTACK, SA_RESETHAND, SA_RESTART, SA_SIGINFO};
-use libc::{SIG_DFL, SIG_ERR, SIG_IGN, sighandler_t, siginfo_t, ucontext_t};
+use keelblas_interpose::actions::{__sigaction, Action, Handler, RESCUED, Sigaction, action};
+use keelblas_interpose::{entry, export_signal_functions};
+use libc::{SA_NODEFER, SA_ONSTACK, SA_RESETHAND, SA_SIGINFO};
+use libc::{SIG_DFL, SIG_IGN, siginfo_t, ucontext_t};
 
 use crate::{fatal, fault::Fault, sys::Next};
-
-type Action = libc::sigaction;
-type Handler = unsafe extern "C-unwind" fn(c_int, *mut siginfo_t, *mut ucontext_t);
 
 pub const FATAL: [c_int; 7] = [
     libc::SIGILL,
@@ -41,39 +40,8 @@ fn host(signal: c_int) -> Option<&'static Host> {
     FATAL.iter().position(|&fatal| fatal == signal).map(|i| &HOSTS[i])
 }
 
-/// Defines `$name` as the address to give the kernel for `$handler`.
-macro_rules! entry {
-    ($name:ident, $handler:path) => {
-        #[cfg(not(target_arch = "x86_64"))]
-        static $name: Handler = $handler;
-
-        // qemu-x86_64 enters a handler with a misaligned stack.
-        #[cfg(target_arch = "x86_64")]
-        static $name: Handler = {
-            #[unsafe(naked)]
-            unsafe extern "C-unwind" fn realign(_: c_int, _: *mut siginfo_t, _: *mut ucontext_t) {
-                std::arch::naked_asm!(
-                    ".cfi_startproc",
-                    "push rbp",
-                    ".cfi_def_cfa_offset 16",
-                    ".cfi_offset rbp, -16",
-                    "mov rbp, rsp",
-                    ".cfi_def_cfa_register rbp",
-                    "and rsp, -16",
-                    "call {}",
-                    "leave",
-                    ".cfi_def_cfa rsp, 8",
-                    "ret",
-                    ".cfi_endproc",
-                    sym $handler,
-                )
-            }
-            realign
-        };
-    };
-}
-entry!(ON_DEFAULT, on_default);
-entry!(ON_HANDLED, on_handled);
+static ON_DEFAULT: Handler = entry!(on_default);
+static ON_HANDLED: Handler = entry!(on_handled);
 
 unsafe extern "C-unwind" fn on_default(signal: c_int, info: *mut siginfo_t, at: *mut ucontext_t) {
     // SAFETY: with SA_SIGINFO the kernel passes both, and they are this handler's alone.
@@ -99,11 +67,6 @@ unsafe extern "C-unwind" fn on_handled(signal: c_int, info: *mut siginfo_t, at: 
     }
 }
 
-fn action(handler: sighandler_t, flags: c_int) -> Action {
-    // SAFETY: all zeros is an action with an empty mask.
-    Action { sa_sigaction: handler, sa_flags: flags, ..unsafe { zeroed() } }
-}
-
 /// `SA_NODEFER` lets a fault in the recorder itself come back to it. SIGSYS is blocked instead, so
 /// that the kernel ends the process with it if the host's filter forbids a call of the recorder's.
 fn default_action(signal: c_int) -> Action {
@@ -111,47 +74,52 @@ fn default_action(signal: c_int) -> Action {
     action(ON_DEFAULT as usize, SA_SIGINFO | SA_ONSTACK | reentrant)
 }
 
-unsafe extern "C" {
-    /// glibc's `sigaction`, under a name that no sanitizer wraps. ThreadSanitizer's wrapper calls
-    /// a signal's action `SIG_DFL` when it is that sanitizer's own handler.
-    fn __sigaction(signal: c_int, new: *const Action, old: *mut Action) -> c_int;
+/// The rescue library's `sigaction`, if it is loaded and must see this signal before we do.
+fn rescue(signal: c_int) -> Option<Sigaction> {
+    static RESCUE: Next = Next::anywhere(c"keelblas_rescue_sigaction");
+    // SAFETY: that library defines it with this type.
+    unsafe { RESCUE.sigaction() }.filter(|_| RESCUED.contains(&signal))
+}
+
+/// `sigaction` without the wrappers of sanitizers.
+unsafe fn bare_sigaction(signal: c_int, new: *const Action, old: *mut Action) -> c_int {
+    // SAFETY: the caller vouches for the pointers.
+    unsafe { rescue(signal).unwrap_or(__sigaction)(signal, new, old) }
 }
 
 /// The `sigaction` that the host would have called without us.
 unsafe fn real_sigaction(signal: c_int, new: *const Action, old: *mut Action) -> c_int {
-    type Sigaction = unsafe extern "C" fn(c_int, *const Action, *mut Action) -> c_int;
     // SAFETY: libc defines it with this type; the caller vouches for the pointers.
-    unsafe { transmute::<*mut c_void, Sigaction>(SIGACTION.address())(signal, new, old) }
+    unsafe { rescue(signal).or(SIGACTION.sigaction()).unwrap_or(__sigaction)(signal, new, old) }
 }
 
 pub fn stand_in(signal: c_int) {
     // SAFETY: a valid action.
-    unsafe { __sigaction(signal, &default_action(signal), null_mut()) };
+    unsafe { bare_sigaction(signal, &default_action(signal), null_mut()) };
 }
 
 /// Gives `signal` its true default action.
 pub fn stand_down(signal: c_int) {
     // SAFETY: a valid action.
-    unsafe { __sigaction(signal, &action(SIG_DFL, 0), null_mut()) };
+    unsafe { bare_sigaction(signal, &action(SIG_DFL, 0), null_mut()) };
 }
 
 /// Takes the signals that have their default action at load. A sanitizer keeps those it handles.
 pub fn start() {
     // A handler may be the first to call these, and must not reach `dlsym`.
     SIGACTION.address();
-    SIGNAL.address();
-    SYSV_SIGNAL.address();
+    find_signal_functions();
     for signal in FATAL {
         let mut current = action(SIG_DFL, 0);
         // SAFETY: a query into a valid action.
-        unsafe { __sigaction(signal, null(), &mut current) };
+        unsafe { bare_sigaction(signal, null(), &mut current) };
         if current.sa_sigaction == SIG_DFL {
             stand_in(signal);
         }
     }
 }
 
-unsafe fn interpose(signal: c_int, new: *const Action, old: *mut Action) -> c_int {
+unsafe extern "C" fn interpose(signal: c_int, new: *const Action, old: *mut Action) -> c_int {
     // SAFETY (throughout): each pointer is null or valid, as `sigaction` requires.
     let Some(host) = host(signal) else { return unsafe { real_sigaction(signal, new, old) } };
     let (handler, flags) = (host.handler.load(SeqCst), host.flags.load(SeqCst));
@@ -177,19 +145,7 @@ unsafe fn interpose(signal: c_int, new: *const Action, old: *mut Action) -> c_in
     status
 }
 
-/// libc's `signal` functions do not go through the exported `sigaction`.
-unsafe fn simple(next: &Next, number: c_int, handler: sighandler_t, flags: c_int) -> sighandler_t {
-    type Signal = unsafe extern "C" fn(c_int, sighandler_t) -> sighandler_t;
-    let mut old = action(SIG_ERR, 0);
-    // SAFETY: `next` has the type of `signal`, and both actions are valid.
-    unsafe {
-        if host(number).is_none() || handler == SIG_ERR {
-            return transmute::<*mut c_void, Signal>(next.address())(number, handler);
-        }
-        interpose(number, &action(handler, flags), &mut old);
-    }
-    old.sa_sigaction
-}
+static SIGACTION: Next = Next::new(c"sigaction");
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn sigaction(signal: c_int, new: *const Action, old: *mut Action) -> c_int {
@@ -197,19 +153,15 @@ unsafe extern "C" fn sigaction(signal: c_int, new: *const Action, old: *mut Acti
     unsafe { interpose(signal, new, old) }
 }
 
-static SIGACTION: Next = Next::new(c"sigaction");
-static SIGNAL: Next = Next::new(c"signal");
-static SYSV_SIGNAL: Next = Next::new(c"__sysv_signal");
-
+/// Where the rescue library sends the host's calls, if it is ahead of us in `LD_PRELOAD`.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn signal(number: c_int, handler: sighandler_t) -> sighandler_t {
+unsafe extern "C" fn keelblas_crash_sigaction(
+    signal: c_int,
+    new: *const Action,
+    old: *mut Action,
+) -> c_int {
     // SAFETY: the same contract.
-    unsafe { simple(&SIGNAL, number, handler, SA_RESTART) }
+    unsafe { interpose(signal, new, old) }
 }
 
-/// What `signal` means in a program compiled as strict ISO C.
-#[unsafe(no_mangle)]
-unsafe extern "C" fn __sysv_signal(number: c_int, handler: sighandler_t) -> sighandler_t {
-    // SAFETY: the same contract.
-    unsafe { simple(&SYSV_SIGNAL, number, handler, SA_RESETHAND | SA_NODEFER) }
-}
+export_signal_functions!(interpose, FATAL);

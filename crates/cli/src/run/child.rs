@@ -23,7 +23,7 @@ static BEFORE_MAIN: extern "C" fn() = {
     read_sigpipe
 };
 
-fn set_of(signals: impl IntoIterator<Item = c_int>) -> sigset_t {
+pub fn set_of(signals: impl IntoIterator<Item = c_int>) -> sigset_t {
     // SAFETY: all zeros is the empty set.
     unsafe {
         let mut set = zeroed();

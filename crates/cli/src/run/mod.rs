@@ -1,8 +1,12 @@
 //! `keelblas run`: a program under the preload, explained if it crashes.
 
 mod child;
+mod emulator;
+mod killed;
+mod memfd;
 mod obstacles;
 mod reports;
+mod rescued;
 mod sanitizers;
 mod stats;
 
@@ -12,21 +16,31 @@ use std::io::{self, ErrorKind, Write};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf, absolute};
 use std::process::{Command, ExitCode};
+use std::time::Instant;
 
 use anyhow::Result;
 use tempfile::TempDir;
 
 use crate::cpu::{Cpu, ID_REGISTERS};
-use crate::{files, note};
+use crate::{files, note, rescue};
+use emulator::Emulator;
+use killed::Kills;
 use reports::Reports;
+use rescued::Rescued;
 use stats::Counts;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Only watch: leave the program its own BLAS
+    /// Only watch: leave the program its own BLAS, and emulate nothing
     #[arg(long)]
     no_blas: bool,
-    /// End with the calls and time per routine
+    /// Do not emulate the instructions that this CPU lacks
+    #[arg(long)]
+    no_rescue: bool,
+    /// Run the whole program under qemu-user: slow, but it has AVX2 and SVE
+    #[arg(long)]
+    emulate: bool,
+    /// End with the calls and time per routine, the commonest shapes and BLAS's share of the run
     #[arg(long, conflicts_with = "no_blas")]
     stats: bool,
     /// The program and its arguments
@@ -36,15 +50,27 @@ pub struct Options {
 
 pub fn run(options: &Options) -> Result<ExitCode> {
     let program = Path::new(&options.command[0]);
-    let mut command = Command::new(program);
-    command.args(&options.command[1..]);
+    let (mut scratch, cpu) = (Scratch(None), Cpu::host());
+    let rescues = !options.no_blas && !options.no_rescue && rescue::helps(&cpu);
+    let wanted =
+        [(files::LIBRARY, !options.no_blas), (files::RECORDER, true), (files::RESCUE, rescues)];
+    let libraries = wanted.iter().filter(|(_, is)| *is).map(|(name, _)| files::installed(name));
+    let preload = preload_list(libraries.collect::<Result<_>>()?, &mut scratch)?;
 
-    let mut scratch = Scratch(None);
-    let mut libraries = vec![files::installed(files::RECORDER)?];
+    let mut command;
+    if options.emulate {
+        command = Emulator::find()?.command(&preload)?;
+        match emulator::arguments(&options.command) {
+            Ok(arguments) => command.args(arguments),
+            Err(error) => return Ok(cannot_run(&options.command, &error)),
+        };
+    } else {
+        command = Command::new(program);
+        command.args(&options.command[1..]).env("LD_PRELOAD", preload);
+    }
     if !options.no_blas {
-        libraries.insert(0, files::installed(files::LIBRARY)?);
         // NumPy 1.19.5's OpenBLAS reads midr_el1 as it loads, unless told the core's type.
-        if Cpu::host().lacks(ID_REGISTERS) && setting("OPENBLAS_CORETYPE").is_none() {
+        if cpu.lacks(ID_REGISTERS) && setting("OPENBLAS_CORETYPE").is_none() {
             command.env("OPENBLAS_CORETYPE", "ARMV8");
         }
         // Few programs need this, so a read-only temporary directory must not stop the rest.
@@ -52,30 +78,37 @@ pub fn run(options: &Options) -> Result<ExitCode> {
             sanitizers::suppress_false_races(&mut command, directory);
         }
     }
-    command.env("LD_PRELOAD", preload_list(libraries, &mut scratch)?);
     sanitizers::allow_preload(&mut command);
     let reports = Reports::arrange(&mut command)?;
+    let rescued = rescues.then(|| Rescued::arrange(&mut command)).flatten();
     let counts =
         options.stats.then(|| Counts::arrange(&mut command, scratch.path()?)).transpose()?;
     if let Some(obstacle) = files::which(program).and_then(|file| obstacles::find(&file)) {
         note(format_args!("warning: {obstacle}"));
     }
 
+    let (kills, began) = (Kills::now(), Instant::now());
     let status = match child::supervise(command) {
         Ok(status) => status,
-        Err(error) => {
-            note(format_args!("cannot run {}: {error}", program.display()));
-            return Ok(ExitCode::from(if error.kind() == ErrorKind::NotFound { 127 } else { 126 }));
-        }
+        Err(error) => return Ok(cannot_run(&options.command, &error)),
     };
+    let elapsed = began.elapsed();
+    rescued.as_ref().and_then(Rescued::summarise);
     reports.explain(status);
-    match counts.map(|counts| counts.table()) {
+    kills.explain(status);
+    match counts.map(|counts| counts.table(elapsed)) {
         Some(Ok(table)) => _ = io::stderr().write_all(table.as_bytes()),
         Some(Err(error)) => note(format_args!("cannot read the counts: {error}")),
         None => {}
     }
     drop(scratch);
     Ok(child::end_like(status))
+}
+
+fn cannot_run(words: &[OsString], error: &io::Error) -> ExitCode {
+    let reason = obstacles::hint(words).unwrap_or_else(|| error.to_string());
+    note(format_args!("cannot run {}: {reason}", words[0].display()));
+    ExitCode::from(if error.kind() == ErrorKind::NotFound { 127 } else { 126 })
 }
 
 fn setting(name: &str) -> Option<OsString> {
@@ -87,8 +120,9 @@ fn is_separator(byte: &u8) -> bool {
     b" :".contains(byte)
 }
 
+/// The loader also expands `$`, and qemu splits its settings at commas.
 fn survives_loader(path: &Path) -> bool {
-    !path.as_os_str().as_bytes().iter().any(|byte| is_separator(byte) || *byte == b'$')
+    !path.as_os_str().as_bytes().iter().any(|byte| is_separator(byte) || b"$,".contains(byte))
 }
 
 /// Ours go before the user's, so as to win over another BLAS, but after a sanitizer, which

@@ -1,20 +1,58 @@
-//! Programs into which the loader will not preload.
+//! Programs that cannot be started, or into which the loader will not preload.
 
-use std::ffi::{CString, OsStr};
+use std::ffi::{CString, OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::cpu::Arch;
 use crate::elf::{self, Elf};
+use crate::files;
+
+/// A script's `#!` line, as the kernel reads it: the interpreter, and at most one argument.
+pub fn interpreter(script: &Path) -> Option<(PathBuf, Option<OsString>)> {
+    let data = elf::map(script).ok()?;
+    let line = data.strip_prefix(b"#!")?.split(|&byte| byte == b'\n').next()?;
+    let mut words = line.trim_ascii_start().splitn(2, |byte| b" \t".contains(byte));
+    let path = OsStr::from_bytes(words.next()?).into();
+    let argument = words.next().map(<[u8]>::trim_ascii).filter(|word| !word.is_empty());
+    Some((path, argument.map(|word| OsStr::from_bytes(word).into())))
+}
+
+/// What to do about a program that could not be started although there is such a file.
+pub fn hint(words: &[OsString]) -> Option<String> {
+    let given = Path::new(&words[0]);
+    let file = files::which(given).unwrap_or(given.to_owned());
+    file.is_file().then_some(())?;
+    let named = interpreter(&file).map(|(path, _)| path);
+    let usual = match file.extension().and_then(OsStr::to_str) {
+        Some("py") => Some("python3"),
+        Some("sh") => Some("sh"),
+        Some("R" | "r") => Some("Rscript"),
+        Some("jl") => Some("julia"),
+        _ => None,
+    };
+    let (name, more) = (given.display(), if words.len() > 1 { " ..." } else { "" });
+    let is_executable = files::is_executable(&file);
+    Some(match (named, usual) {
+        (Some(path), _) if is_executable && !path.exists() => {
+            format!("its first line names the interpreter {path:?}, which does not exist")
+        }
+        _ if is_executable && files::which(given).is_none() => {
+            format!("it is not on PATH. Try: keelblas run -- ./{name}{more}")
+        }
+        (_, Some(usual)) => {
+            format!("it is a script, so name its interpreter: keelblas run -- {usual} {name}{more}")
+        }
+        _ if !is_executable => "it is not executable. Name its interpreter, or use chmod +x".into(),
+        _ => return None,
+    })
+}
 
 /// Why a preload cannot work for this program, or for this script's interpreter.
 pub fn find(program: &Path) -> Option<String> {
-    let data = elf::map(program).ok();
-    let script = data.as_deref().and_then(|data| data.strip_prefix(b"#!"));
-    let interpreter =
-        script.and_then(|s| s.trim_ascii_start().split(u8::is_ascii_whitespace).next());
-    let program = interpreter.map_or(program, |path| Path::new(OsStr::from_bytes(path)));
+    let interpreter = interpreter(program);
+    let program = interpreter.as_ref().map_or(program, |(path, _)| path);
     Some(format!("{} {}, so a preload cannot reach it", program.display(), obstacle(program)?))
 }
 

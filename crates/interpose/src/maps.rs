@@ -1,4 +1,4 @@
-//! The files mapped into this process, from /proc/self/maps, and their build IDs.
+//! What is mapped into this process, from /proc/self/maps, and the build IDs of the files.
 
 use std::ffi::CStr;
 use std::io::Read;
@@ -8,7 +8,10 @@ use crate::sys::{open, peek};
 
 pub struct Mapping<'a> {
     pub addresses: Range<usize>,
+    /// Such as `r-xp`.
+    pub permissions: &'a [u8],
     pub offset: usize,
+    /// Empty for anonymous memory.
     pub path: &'a CStr,
     /// Where the start of the same file is mapped.
     header: Option<usize>,
@@ -38,14 +41,16 @@ fn parse<'a>(line: &'a [u8], last_header: &mut (usize, usize)) -> Option<Mapping
     let mut fields = line.splitn(6, |&byte| byte == b' ');
     let mut ends = fields.next()?.split(|&byte| byte == b'-');
     let addresses = number(ends.next()?, 16)?..number(ends.next()?, 16)?;
-    let offset = number(fields.nth(1)?, 16)?;
-    let inode = number(fields.nth(1)?, 10)?;
-    let path = CStr::from_bytes_until_nul(fields.next()?.trim_ascii_start()).ok()?;
+    let permissions = fields.next()?;
+    let offset = number(fields.next()?, 16)?;
+    let inode = number(fields.nth(1)?.split(|&byte| byte == 0).next()?, 10)?;
+    let path = fields.next().unwrap_or(b"\0");
+    let path = CStr::from_bytes_until_nul(path.trim_ascii_start()).ok()?;
     if offset == 0 && inode != 0 {
         *last_header = (inode, addresses.start);
     }
     let header = (inode != 0 && last_header.0 == inode).then_some(last_header.1);
-    (!path.is_empty()).then_some(Mapping { addresses, offset, path, header })
+    Some(Mapping { addresses, permissions, offset, path, header })
 }
 
 fn read<const N: usize>(address: usize) -> Option<[u8; N]> {

@@ -7,6 +7,8 @@ use std::io::Read;
 use std::os::fd::{AsRawFd, FromRawFd};
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
+use crate::actions::Sigaction;
+
 pub fn thread_id() -> c_int {
     // SAFETY: takes no arguments. glibc 2.17 has no wrapper for it.
     unsafe { libc::syscall(libc::SYS_gettid) as c_int }
@@ -35,31 +37,57 @@ pub fn peek(address: usize, into: &mut [u8]) -> Option<()> {
     (written == into.len() as isize).then(|| reader.read_exact(into).ok())?
 }
 
-/// Whether anything that is loaded exports `name`. Not for a handler, since `dlsym` may allocate.
-pub fn is_defined(name: &CStr) -> bool {
+/// Not for a handler, since `dlsym` may allocate.
+fn look_up(scope: *mut c_void, name: &CStr) -> *mut c_void {
     // SAFETY: the name is a C string. `dlerror` clears a failure that is not the host's.
     unsafe {
-        let found = !libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()).is_null();
-        libc::dlerror();
-        found
+        let address = libc::dlsym(scope, name.as_ptr());
+        if address.is_null() {
+            libc::dlerror();
+        }
+        address
     }
 }
 
+/// Whether anything that is loaded exports `name`. Not for a handler.
+pub fn is_defined(name: &CStr) -> bool {
+    !look_up(libc::RTLD_DEFAULT, name).is_null()
+}
+
 /// The definition that one of our exports hides.
-pub struct Next(&'static CStr, AtomicPtr<c_void>);
+pub struct Next {
+    name: &'static CStr,
+    anywhere: bool,
+    address: AtomicPtr<c_void>,
+}
 
 impl Next {
+    const UNSOUGHT: *mut c_void = std::ptr::dangling_mut();
+
     pub const fn new(name: &'static CStr) -> Self {
-        Self(name, AtomicPtr::new(std::ptr::null_mut()))
+        Self { name, anywhere: false, address: AtomicPtr::new(Self::UNSOUGHT) }
     }
 
-    /// Looked up on first use, since another library's constructor may run before ours.
+    /// A definition in any library, whether it was loaded before this one or after.
+    pub const fn anywhere(name: &'static CStr) -> Self {
+        Self { anywhere: true, ..Self::new(name) }
+    }
+
+    /// Null if there is none. Looked up on first use, since another library's constructor may run
+    /// before ours.
     pub fn address(&self) -> *mut c_void {
-        if self.1.load(Relaxed).is_null() {
-            // SAFETY: the name is a C string.
-            self.1.store(unsafe { libc::dlsym(libc::RTLD_NEXT, self.0.as_ptr()) }, Relaxed);
+        if self.address.load(Relaxed) == Self::UNSOUGHT {
+            let scope = if self.anywhere { libc::RTLD_DEFAULT } else { libc::RTLD_NEXT };
+            self.address.store(look_up(scope, self.name), Relaxed);
         }
-        self.1.load(Relaxed)
+        self.address.load(Relaxed)
+    }
+
+    /// # Safety
+    /// The definition must have the type of `sigaction`.
+    pub unsafe fn sigaction(&self) -> Option<Sigaction> {
+        // SAFETY: the caller vouches for the type.
+        unsafe { std::mem::transmute::<*mut c_void, Option<Sigaction>>(self.address()) }
     }
 }
 
@@ -69,11 +97,13 @@ pub struct Text<const N: usize> {
     len: usize,
 }
 
-impl<const N: usize> Text<N> {
-    pub const fn new() -> Self {
+impl<const N: usize> Default for Text<N> {
+    fn default() -> Self {
         Self { bytes: [0; N], len: 0 }
     }
+}
 
+impl<const N: usize> Text<N> {
     pub fn push(&mut self, more: &[u8]) -> fmt::Result {
         let room = self.bytes[..N - 1].get_mut(self.len..self.len + more.len());
         room.ok_or(fmt::Error)?.copy_from_slice(more);
