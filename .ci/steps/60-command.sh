@@ -1,4 +1,4 @@
 #!/usr/bin/env bash
 source .ci/lib.sh
 install_cross_tools
-make check-command
+make_two check-command check-rescue test-rescue-light

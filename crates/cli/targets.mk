@@ -1,4 +1,4 @@
-# make test-command    the keelblas command and the crash recorder, on this machine
+# make test-command    the command, the recorder and the rescue library, on this machine
 # make check-command   the same on emulated processors, and on the Jetson's and Phenom's stacks
 
 .PHONY: test-command check-command

@@ -18,6 +18,7 @@ CROSS_BUILD = Path(
 COMMAND = NATIVE_BUILD / "keelblas"
 LIBRARY = "libkeelblas.so"
 RECORDER = "libkeelblas_crash.so"
+RESCUE = "libkeelblas_rescue.so"
 SAMPLES = {arch: TESTS / f"samples/{arch}.txt" for arch in ("x86_64", "aarch64")}
 
 

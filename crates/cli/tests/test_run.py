@@ -10,7 +10,7 @@ import sys
 from contextlib import contextmanager
 
 import pytest
-from support import COMMAND, CORTEX_A57, LIBRARY, NATIVE, NATIVE_BUILD, RECORDER, keelblas, run
+from support import COMMAND, CORTEX_A57, LIBRARY, NATIVE, NATIVE_BUILD, RECORDER, keelblas, lacking, run
 
 
 def test_streams_arguments_and_status_pass_through():
@@ -173,3 +173,35 @@ def test_an_old_arm_kernel_gets_the_core_type(tmp_path):
     assert core_type() == ""
     assert core_type(preload=old_kernel) == "ARMV8\n"
     assert core_type(preload=old_kernel, env={"OPENBLAS_CORETYPE": "CORTEXA57"}) == "CORTEXA57\n"
+
+
+def test_sigkill_is_explained():
+    done = keelblas("run", "sh", "-c", "kill -9 $$")
+    assert done.returncode == -signal.SIGKILL
+    assert re.search(r"killed by SIGKILL, having used at most \d+ MiB.*out-of-memory", done.stderr)
+
+
+@pytest.mark.parametrize("ending", ["kill -9 $$", "exit 137"])
+def test_the_out_of_memory_killer_is_named_if_it_ran(ending, tmp_path):
+    if (refused := run("unshare", "-Urm", "true")).returncode != 0:
+        lacking(f"namespaces are not allowed here: {refused.stderr}")
+    (tmp_path / "vmstat").write_text("oom_kill 4\n")
+    setup = "unshare", "-Urm", "sh", "-c", 'mount --bind vmstat /proc/vmstat && exec "$@"', "sh"
+    program = "sh", "-c", f"echo oom_kill 5 >vmstat; {ending}"
+    assert "killer ended a process" in run(*setup, COMMAND, "run", *program, cwd=tmp_path).stderr
+
+
+@pytest.mark.parametrize(
+    "typed, text, mode, status, hint",
+    [
+        ("train.py", "", 0o644, 127, "keelblas run -- python3 train.py"),
+        ("./train.py", "", 0o644, 126, "keelblas run -- python3 ./train.py"),
+        ("train.py", "#!/bin/sh\n", 0o755, 127, "keelblas run -- ./train.py"),
+        ("./train.py", "#!/bin/sh\r\n", 0o755, 127, r'"/bin/sh\r", which does not exist'),
+    ],
+)
+def test_a_script_in_place_of_the_program(typed, text, mode, status, hint, tmp_path):
+    (tmp_path / "train.py").write_text(text)
+    (tmp_path / "train.py").chmod(mode)
+    done = keelblas("run", typed, cwd=tmp_path)
+    assert done.returncode == status and hint in done.stderr

@@ -13,8 +13,10 @@ def three_calls(native, tmp_path):
 
 
 def calls(done):
-    """The count in the table, which must be all that was printed on stderr."""
-    table = re.fullmatch(r"routine .*\ndscal +(\d+) +[\d.]+ +[\d.]+\n", done.stderr)
+    """The count in the tables, which must be all that was printed on stderr."""
+    row = r" +[\d.]+ +[\d.]+\n\n"
+    pattern = rf"routine .*\ndscal +(\d+){row}commonest .*\ndscal n=1 +\1{row}BLAS calls took .*\n"
+    table = re.fullmatch(pattern, done.stderr)
     assert table and done.returncode == 0, done.stderr
     return int(table[1])
 
@@ -71,3 +73,27 @@ def test_namespaces_between_the_processes(three_calls, options):
     script = f'"$@"; unshare {options} "$@"'
     assert calls(keelblas("run", "--stats", "sh", "-c", script, "sh", *three_calls)) == 6
     assert calls(run(*unshare, COMMAND, "run", "--stats", *three_calls)) == 3
+
+
+SCALING = """
+import time
+from ctypes import CDLL, byref, c_double, c_int
+def scale(n):
+    CDLL(None).dscal_(byref(c_int(n)), byref(c_double(2)), (c_double * n)(), byref(c_int(1)))
+"""
+
+
+def test_the_commonest_shapes_and_the_share_of_the_run():
+    script = SCALING + "[scale(n) for n in range(1, 13) for _ in range(n)]; time.sleep(0.3)"
+    done = keelblas("run", "--stats", sys.executable, "-c", script)
+    shapes = re.findall(r"^dscal n=(\d+) +(\d+) ", done.stderr, re.M)
+    assert shapes == [(str(n), str(n)) for n in range(12, 2, -1)]
+    figures = re.search(r"took (\S+) s, which is (\S+)% of the run's (\S+) s", done.stderr)
+    spent, share, whole = map(float, figures.groups())
+    assert whole > 0.3 and share == pytest.approx(100 * spent / whole, abs=0.3)
+
+
+def test_it_says_when_there_are_too_many_shapes():
+    done = keelblas("run", "--stats", sys.executable, "-c", SCALING + "[*map(scale, range(6000))]")
+    assert re.search(r"^dscal +6000 ", done.stderr, re.M)
+    assert 6000 - 4096 <= int(re.search(r"(\d+) calls are not ranked", done.stderr)[1]) < 2100

@@ -27,8 +27,8 @@ pub const LONGEST: usize = 4;
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[repr(C)]
 pub struct Simd {
-    magic: u32,
-    size: u32,
+    /// A magic number, and the size.
+    pub header: [u32; 2],
     pub fpsr: u32,
     pub fpcr: u32,
     pub v: [u128; 32],
@@ -54,7 +54,7 @@ impl State {
         // SAFETY: the record lies within the context's 4096 reserved bytes.
         let simd = unsafe { (&raw const *machine).byte_add(SIMD).cast::<Simd>().read() };
         let general = std::array::from_fn(|i| machine.regs.get(i).copied().unwrap_or(machine.sp));
-        (simd.magic == MAGIC).then_some(Self {
+        (simd.header[0] == MAGIC).then_some(Self {
             general,
             pc: machine.pc,
             flags: machine.pstate,

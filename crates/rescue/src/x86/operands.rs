@@ -17,16 +17,44 @@ impl Operands<'_> {
         self.state.pc.wrapping_add(self.instruction.len().to_const())
     }
 
+    /// Corrects the general registers of `pextr`, `pinsr` and `crc32`, to which yaxpeax-x86 2.2
+    /// gives the right number but the wrong kind.
+    fn operand(&self, index: u8) -> Operand {
+        use Opcode::*;
+        let operand = self.instruction.operand(index);
+        let Operand::Register { reg } = operand else { return operand };
+        let reg = match (self.instruction.opcode(), index) {
+            (PEXTRB | PEXTRW | PEXTRD | PEXTRQ | EXTRACTPS | CRC32, 0)
+            | (PINSRB | PINSRD | PINSRQ, 1) => RegSpec::q(reg.num() & 15),
+            _ => reg,
+        };
+        Operand::Register { reg }
+    }
+
+    pub fn is_wide(&self) -> bool {
+        self.instruction.prefixes.rex().is_some_and(|rex| rex.w())
+    }
+
     pub fn is_memory(&self, index: u8) -> bool {
-        self.instruction.operand(index).is_memory()
+        self.operand(index).is_memory()
     }
 
     pub fn bits(&self, index: u8) -> u32 {
-        let bytes = match self.instruction.operand(index) {
+        let bytes = match self.operand(index) {
             Operand::Register { reg } => Some(reg.width()),
             _ => self.instruction.mem_size().and_then(|size| size.bytes_size()),
         };
-        8 * u32::from(bytes.unwrap_or(16))
+        match (self.instruction.opcode(), bytes) {
+            // The decoder mistakes this size too.
+            (Opcode::CRC32, Some(2..)) if index == 1 => {
+                match self.instruction.prefixes.operand_size() {
+                    _ if self.is_wide() => 64,
+                    true => 16,
+                    false => 32,
+                }
+            }
+            _ => 8 * u32::from(bytes.unwrap_or(16)),
+        }
     }
 
     /// The last operand, if it is a constant.
@@ -43,7 +71,7 @@ impl Operands<'_> {
             class::RIP | class::EIP => self.next_pc(),
             _ => self.state.general[usize::from(register.num() & 15)],
         };
-        let (base, scaled, displacement) = match self.instruction.operand(index) {
+        let (base, scaled, displacement) = match self.operand(index) {
             Operand::AbsoluteU32 { addr } => (None, None, addr as i32),
             Operand::MemDeref { base } => (Some(base), None, 0),
             Operand::Disp { base, disp } => (Some(base), None, disp),
@@ -82,7 +110,7 @@ impl Operands<'_> {
 
     pub fn read(&self, index: u8) -> Result<u128, Stop> {
         use Opcode::{LDDQU, PCMPESTRI, PCMPESTRM, PCMPISTRI, PCMPISTRM};
-        let Operand::Register { reg } = self.instruction.operand(index) else {
+        let Operand::Register { reg } = self.operand(index) else {
             let opcode = self.instruction.opcode();
             let aligned = !matches!(opcode, LDDQU | PCMPESTRI | PCMPESTRM | PCMPISTRI | PCMPISTRM);
             return Ok(access::load(self.address(index)?, self.bits(index) / 8, aligned)?);
@@ -100,7 +128,7 @@ impl Operands<'_> {
 
     pub fn write(&mut self, index: u8, value: u128) -> Result<(), Stop> {
         let bits = self.bits(index);
-        let Operand::Register { reg } = self.instruction.operand(index) else {
+        let Operand::Register { reg } = self.operand(index) else {
             return Ok(access::store(self.address(index)?, bits / 8, value)?);
         };
         let (number, top) = (usize::from(reg.num() & 15), self.top());

@@ -18,8 +18,8 @@ pub fn compare(on: &mut Operands) -> Result<(), Stop> {
     };
     let length = |string, register: usize| {
         if matches!(opcode, PCMPESTRI | PCMPESTRM) {
-            let is_wide = on.instruction.prefixes.rex().is_some_and(|rex| rex.w());
-            let given = signed(on.state.general[register].into(), if is_wide { 64 } else { 32 }, 0);
+            let given =
+                signed(on.state.general[register].into(), if on.is_wide() { 64 } else { 32 }, 0);
             given.abs().min(count.into()) as u32
         } else {
             (0..count).find(|&i| at(string, i) == 0).unwrap_or(count)

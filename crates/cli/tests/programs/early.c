@@ -1,0 +1,4 @@
+/* A library whose constructor runs before that of any preloaded one. */
+#include "newer.h"
+
+__attribute__((constructor)) static void early(void) { use_newer(); }

@@ -1,0 +1,52 @@
+"""`keelblas run --emulate`."""
+
+import signal
+import sys
+
+import pytest
+from support import LIBRARY, SANDY_BRIDGE, keelblas, on_x86, require
+
+
+@pytest.fixture
+def qemu():
+    require("qemu-x86_64")
+
+
+def test_it_says_how_to_install_qemu(tmp_path):
+    done = keelblas("run", "--emulate", "/bin/true", env={"PATH": tmp_path})
+    assert done.returncode == 125 and "apt install qemu-user" in done.stderr
+
+
+@pytest.mark.emulated
+@on_x86
+@pytest.mark.usefixtures("qemu")
+class TestWithQemu:
+    def test_avx2_runs(self, native):
+        words = native.host, "plain", native.library, "newer_instruction"
+        assert SANDY_BRIDGE.run(*words).returncode == -signal.SIGILL
+        assert SANDY_BRIDGE.keelblas("run", "--emulate", *words).returncode == 0
+
+    @pytest.mark.parametrize("line", [sys.executable, f"{sys.executable} -I", "/usr/bin/env snake"])
+    def test_a_script_is_emulated_with_the_preload(self, line, tmp_path):
+        (tmp_path / "snake").symlink_to(sys.executable)
+        script = tmp_path / "script"
+        script.write_text(f"""#!{line}
+import ctypes, mmap, sys
+page = mmap.mmap(-1, 4096, prot=7)
+# The hypervisor's name: push rbx; mov eax, 0x40000000; cpuid; mov eax, ebx; pop rbx; ret
+page.write(bytes.fromhex("53 b800000040 0fa2 89d8 5b c3"))
+name = ctypes.CFUNCTYPE(ctypes.c_uint)(ctypes.addressof(ctypes.c_char.from_buffer(page)))()
+print(name.to_bytes(4, "little"), "{LIBRARY}" in open("/proc/self/maps").read(), sys.argv[1:])
+sys.exit(3)
+""")
+        script.chmod(0o755)
+        env = {"PATH": f"{tmp_path}:/usr/bin"}
+        done = keelblas("run", "--emulate", "script", "-a", "b c", env=env)
+        assert (done.returncode, done.stdout) == (3, "b'TCGT' True ['-a', 'b c']\n")
+
+    def test_a_crash_is_explained(self, native):
+        done = keelblas("run", "--emulate", native.host, "plain", native.library, "null_store")
+        assert done.returncode == -signal.SIGSEGV and "null_store" in done.stderr
+
+    def test_a_missing_program(self):
+        assert keelblas("run", "--emulate", "no-such-program").returncode == 127
