@@ -74,6 +74,15 @@ pub fn is_foreign_spelling(symbol: &str) -> bool {
     !is_replaced(symbol) && is_stem(&stem(symbol))
 }
 
+/// The routines that a file defines, under names that keelblas exports. A hidden one that the file
+/// also asks the loader for under another name only passes the call on, as those in SciPy do.
+pub fn defined_in<'a>(elf: &Elf<'a>) -> BTreeSet<&'a str> {
+    let asked: BTreeSet<_> =
+        elf.looked_up().into_iter().filter(|name| is_replaced(name)).map(stem).collect();
+    let own = elf.functions().filter(|name| is_replaced(name) && !asked.contains(&stem(name)));
+    own.chain(elf.exports().filter(|name| is_replaced(name))).collect()
+}
+
 pub const UNNAMED: &str = "an unnamed BLAS";
 pub const OPENBLAS: &str = "OpenBLAS";
 

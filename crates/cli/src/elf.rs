@@ -19,12 +19,6 @@ pub fn map(path: &Path) -> Result<Mmap> {
     Ok(unsafe { Mmap::map(&File::open(path)?) }?)
 }
 
-pub struct Function<'a> {
-    /// All its aliases, the plainest first; never empty.
-    pub names: Vec<&'a str>,
-    pub start: u64,
-}
-
 fn is_function<'a>(symbol: &impl ObjectSymbol<'a>) -> bool {
     symbol.kind() == SymbolKind::Text && !symbol.is_undefined()
 }
@@ -82,9 +76,14 @@ impl<'a> Elf<'a> {
         (self.file.symbols().chain(self.file.dynamic_symbols())).filter(is_function)
     }
 
-    /// The function around `address`. Never merely the nearest one: in a stripped library that
-    /// would blame an innocent export.
-    pub fn function_at(&self, address: u64) -> Option<Function<'a>> {
+    /// The name and start of the function around `address`. Never merely the nearest one: in a
+    /// stripped library that would blame an innocent export.
+    pub fn function_at(&self, address: u64) -> Option<(&'a str, u64)> {
+        self.aliases_at(address).first().copied()
+    }
+
+    /// The same under each of its names, the plainest first.
+    pub fn aliases_at(&self, address: u64) -> Vec<(&'a str, u64)> {
         let mut found: Vec<_> = (self.definitions())
             .filter(|symbol| {
                 address.checked_sub(symbol.address()).is_some_and(|at| at < symbol.size())
@@ -94,8 +93,7 @@ impl<'a> Elf<'a> {
             .collect();
         // Of aliases, `puts` rather than `_IO_puts`.
         found.sort_by_key(|(name, _)| (name.starts_with('_'), name.len()));
-        let &(_, start) = found.first()?;
-        Some(Function { names: found.into_iter().map(|(name, _)| name).collect(), start })
+        found
     }
 
     /// The functions that other files can call.

@@ -73,7 +73,9 @@ pub fn census(arch: Arch, code: &[u8]) -> BTreeMap<String, u64> {
     match arch {
         Arch::X86_64 => {
             let mut counts = vec![0; CpuidFeature::values().len()];
-            for decoded in Decoder::new(64, code, DecoderOptions::NONE) {
+            // Compilers use `tzcnt` everywhere, since a processor without it runs it as `bsf`.
+            let all = Decoder::new(64, code, DecoderOptions::NONE).into_iter();
+            for decoded in all.filter(|decoded| decoded.mnemonic() != Mnemonic::Tzcnt) {
                 decoded.cpuid_features().iter().for_each(|&feature| counts[feature as usize] += 1);
             }
             let used = CpuidFeature::values().zip(counts).filter(|&(_, count)| count > 0);

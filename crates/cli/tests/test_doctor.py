@@ -96,6 +96,15 @@ def test_only_names_that_the_library_exports_are_caught(tmp_path):
     assert [name for file in files for name in file["caught"]] == ["dgesdd_"]
 
 
+def test_a_routine_that_only_passes_the_call_on_is_no_blas(tmp_path):
+    (tmp_path / "wrapper.c").write_text(
+        "void scipy_dgemm_(void); static void dgemm_(void) { scipy_dgemm_(); }"
+        "void product(void) { dgemm_(); }"
+    )
+    file = files_of(NATIVE.library(tmp_path / "wrapper.c", tmp_path / "_fblas.so"))["_fblas.so"]
+    assert (file["blas"], file["caught"], file["bound"]) == (None, ["scipy_dgemm_"], [])
+
+
 def verdict_on(machine, *target, **options):
     """The first two lines, which the JSON must repeat."""
     lines = machine.keelblas("doctor", *target, **options).stdout.splitlines()
@@ -128,6 +137,7 @@ def test_the_verdict_comes_first(native, tmp_path):
         ("vpaddd %ymm0, %ymm1, %ymm2", "may die.*libnew.so uses AVX2", "slow.*--emulate"),
         ("vpaddd %zmm0, %zmm1, %zmm2", "may die.*AVX-512F", "--emulate` cannot help"),
         ("cpuid; vpaddd %zmm0, %zmm1, %zmm2", "^No sign", "^None"),
+        ("tzcnt %eax, %eax", "^No sign", "^None"),
     ],
 )
 def test_the_verdict_on_instructions_that_the_cpu_lacks(tmp_path, code, finding, step):
@@ -141,7 +151,9 @@ def test_the_verdict_on_instructions_that_the_cpu_lacks(tmp_path, code, finding,
 @on_x86
 def test_a_core_type_that_is_too_new():
     done = x86("Nehalem").keelblas("doctor", env={"OPENBLAS_CORETYPE": "Haswell"})
-    assert re.match("Verdict: +OPENBLAS_CORETYPE=Haswell .* lacks AVX2.\nNext step: +Unset", done.stdout)
+    assert re.match(
+        "Verdict: +OPENBLAS_CORETYPE=Haswell .* lacks AVX2.\nNext step: +Unset", done.stdout
+    )
 
 
 def test_an_interpreters_packages_are_surveyed(tmp_path):

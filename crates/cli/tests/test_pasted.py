@@ -23,7 +23,9 @@ def report(native, reports, tmp_path):
 
 
 def read(text, encoding="utf-8"):
-    done = subprocess.run([COMMAND, "explain", "-"], input=text.encode(encoding), capture_output=True)
+    done = subprocess.run(
+        [COMMAND, "explain", "-"], input=text.encode(encoding), capture_output=True
+    )
     assert (done.returncode, done.stderr) == (0, b""), text
     return Explanation(done.stdout.decode())
 
@@ -100,7 +102,9 @@ def test_wrapped_lines_give_no_other_verdict(report, margin, at_blanks):
 def test_no_lost_line_turns_a_cure_into_its_denial(report):
     lines = report.splitlines(keepends=True)
     for index, line in enumerate(lines):
-        verdict = line.startswith("map") and read("".join(lines[:index] + lines[index + 1 :]))["Preload"]
+        verdict = (
+            line.startswith("map") and read("".join(lines[:index] + lines[index + 1 :]))["Preload"]
+        )
         if line.endswith("libbundle.so\n"):
             assert verdict.startswith("cannot tell: no map line covers")
         elif verdict:
@@ -142,7 +146,9 @@ def test_what_cannot_be_read_is_refused_with_the_cause(report):
 
 def test_with_no_argument_the_newest_is_taken(reports, monkeypatch):
     done = keelblas("explain")
-    assert done.returncode == 1 and f"no crash report of yours in {reports.directory}" in done.stderr
+    assert (
+        done.returncode == 1 and f"no crash report of yours in {reports.directory}" in done.stderr
+    )
 
     for name, arch, time in ("1-9", "aarch64", 2000), ("9-1", "x86_64", 1000):
         copy = shutil.copy(SAMPLES[arch], reports.directory / f"keelblas-crash-{name}.txt")
@@ -172,7 +178,9 @@ def test_names_cannot_reorder_the_line(native, reports, tmp_path):
     assert str(library) in [file["path"] for file in json.loads(outputs[-1])["target"]["files"]]
 
 
-@pytest.mark.parametrize("words", [("explain", SAMPLES["x86_64"]), ("doctor",), ("doctor", "--json")])
+@pytest.mark.parametrize(
+    "words", [("explain", SAMPLES["x86_64"]), ("doctor",), ("doctor", "--json")]
+)
 def test_an_output_that_takes_nothing(words):
     def redirected(redirection):
         return run("sh", "-c", f'"$@" {redirection}', "sh", COMMAND, *words)

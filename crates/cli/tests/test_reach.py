@@ -42,8 +42,7 @@ def test_a_name_that_keelblas_lacks(native, reports, tmp_path, name):
 
 def test_a_routine_with_several_names(native, reports, tmp_path):
     (tmp_path / "aliased.c").write_text(
-        "void dscal_(void) { __builtin_trap(); }"
-        'void DSCAL(void) __attribute__((alias("dscal_")));'
+        'void dscal_(void) { __builtin_trap(); }void DSCAL(void) __attribute__((alias("dscal_")));'
     )
     blas = NATIVE.library(tmp_path / "aliased.c", tmp_path / "libaliased.so")
     user = NATIVE.library("vendor_user.c", tmp_path / "libuser.so", blas)

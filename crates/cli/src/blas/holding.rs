@@ -6,7 +6,10 @@ use std::path::Path;
 
 use object::elf::{DT_NEEDED, DT_SONAME};
 
-use super::{has_type_letter, is_blas_stem, is_replaced, stem, vendor_of_file, vendor_of_function};
+use super::{
+    defined_in, has_type_letter, is_blas_stem, is_replaced, stem, vendor_of_file,
+    vendor_of_function,
+};
 use crate::elf::{self, Elf};
 use crate::files;
 
@@ -46,7 +49,9 @@ impl Holding {
             }
         } else if has_usual_names || exports.iter().any(|name| vendor_of_function(name).is_some()) {
             Self::Part
-        } else if elf.functions().any(|f| is_replaced(f) || vendor_of_function(f).is_some()) {
+        } else if !defined_in(elf).is_empty()
+            || elf.functions().any(|f| vendor_of_function(f).is_some())
+        {
             Self::Private
         } else {
             Self::Nothing

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use crate::blas::Holding;
-use crate::cpu::{Cpu, numpy};
+use crate::cpu::{Arch, Cpu, numpy};
 use crate::elf::{self, Elf};
 use crate::{blas, files, instruction};
 
@@ -27,6 +27,7 @@ pub struct Survey {
     pub is_c_library: bool,
     /// For NumPy's core module: the features that it insists on and the CPU lacks.
     pub unmet_by_numpy: Vec<&'static str>,
+    pub arch: Arch,
     /// What puts the whole file out of reach.
     pub obstacle: Option<String>,
 }
@@ -45,7 +46,7 @@ pub fn survey(path: &Path, cpu: &Cpu) -> Result<Survey> {
     let calls = |wanted: fn(&str) -> bool| {
         looked_up.iter().filter(|name| wanted(name)).map(|&name| name.to_owned()).collect()
     };
-    let defined: BTreeSet<_> = elf.functions().filter(|name| blas::is_replaced(name)).collect();
+    let defined = blas::defined_in(&elf);
     let name = files::name(path);
 
     let (mut risks, mut asks_cpu) = (BTreeMap::new(), false);
@@ -74,6 +75,7 @@ pub fn survey(path: &Path, cpu: &Cpu) -> Result<Survey> {
         } else {
             Vec::new()
         },
+        arch: elf.arch,
         obstacle: if elf.arch != cpu.arch {
             Some(format!("built for {}, so its instructions were not checked", elf.arch))
         } else {

@@ -77,11 +77,13 @@ fn machine(cpu: &Cpu) -> Verdict {
     verdict(finding, format!("{RUN}   (`keelblas doctor PROGRAM` checks it first)"))
 }
 
-/// The features of a file's risks that deserve a mention. Testing the CPU is no excuse for those
-/// that the rescue library supplies: builds take them for granted, and test only for newer ones.
+/// The features of a file's risks that deserve a mention.
 pub fn concerns(cpu: &Cpu, survey: &Survey) -> Vec<&'static Feature> {
+    // Builds take these for granted, even those that test the CPU for newer ones.
+    const ASSUMED: &[&str] = &["SSE3", "SSSE3", "SSE4.", "POPCNT", "LSE", "RCpc"];
+    let is_assumed = |feature: &Feature| ASSUMED.iter().any(|name| feature.name.starts_with(name));
     let used = cpu.lacking().filter(|feature| survey.risks.contains_key(feature.name));
-    used.filter(|f| !survey.is_c_library && (!survey.chooses_code || rescue::supplies(f))).collect()
+    used.filter(|f| !survey.is_c_library && (!survey.chooses_code || is_assumed(f))).collect()
 }
 
 /// The files that have a concern of some kind, in words, and those concerns.
@@ -115,10 +117,16 @@ fn target(cpu: &Cpu, findings: &Findings) -> Verdict {
             "Name the program, its Python interpreter, or the directory of its libraries.",
         );
     }
-    if let Some(obstacle) = surveys().map(|s| s.obstacle.as_ref()).collect::<Option<Vec<_>>>() {
+    if surveys().all(|survey| survey.arch != cpu.arch) {
         return verdict(
-            format!("keelblas cannot help it here: it is {}.", obstacle[0]),
-            "Use a dynamically linked build for this machine, or link it with libkeelblas.",
+            "Cannot tell: it is built for another architecture.",
+            "Run `keelblas doctor` on the machine that it is meant for.",
+        );
+    }
+    if surveys().all(|survey| survey.obstacle.is_some()) {
+        return verdict(
+            "It is statically linked, so no preload can reach it.",
+            "Use a dynamically linked build, or link it with libkeelblas.",
         );
     }
     if let Some((uses, features)) = users(cpu, findings, |feature| !rescue::supplies(feature)) {

@@ -66,8 +66,7 @@ fn for_library(crash: &Crash) -> String {
     if !crash.unmet_by_numpy().is_empty() {
         numpy::remedy(&report.cpu).into()
     } else if is_under("mkldnn::") || is_under("dnnl::") {
-        "For full speed, call torch._C._set_mkldnn_enabled(False) just after importing torch."
-            .into()
+        "Call torch._C._set_mkldnn_enabled(False) just after importing torch.".into()
     } else if is_under("at::native::") && crash.lacking().iter().any(|f| is_dispatched(f.name)) {
         "Set ATEN_CPU_CAPABILITY=default to overrule torch's choice of kernels.".into()
     } else {

@@ -169,10 +169,11 @@ fn name_frames(
         // The call or trap before this address may be the function's last instruction.
         let is_past = *depth > 0 || report.is_past_instruction();
         let within = frame.address.saturating_sub(u64::from(is_past));
-        if let Some(elf::Function { names, start }) = elf.function_at(within) {
-            frame.function = demangle(names[0]);
-            frame.is_exported = names.iter().any(|name| exports.contains(name));
-            frame.symbols = names.into_iter().map(str::to_owned).collect();
+        let aliases = elf.aliases_at(within);
+        frame.is_exported = aliases.iter().any(|(name, _)| exports.contains(name));
+        frame.symbols = aliases.iter().map(|&(name, _)| name.to_owned()).collect();
+        if let Some(&(name, start)) = aliases.first() {
+            frame.function = demangle(name);
             frame.offset_in_function = frame.address - start;
         }
     }

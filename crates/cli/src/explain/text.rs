@@ -2,6 +2,7 @@
 
 use super::diagnosis::Cause;
 use super::stack::Frame;
+use super::verdict::Outcome;
 use super::{Crash, remedies, signal_name, verdict};
 use crate::cpu::{Cpu, Support, emulation};
 use crate::files;
@@ -45,7 +46,8 @@ pub fn explanation(crash: &Crash, all: &[Frame]) -> String {
     let (blas, rescue) = (verdict::of_blas(crash), verdict::of_rescue(crash));
     rescue.iter().for_each(|rescue| say("Rescue:", &rescue.to_string()));
     say("Preload:", &blas.to_string());
-    let steps = remedies::advice(crash, blas.outcome, rescue.map(|rescue| rescue.outcome));
+    let rescue = rescue.map(|rescue| rescue.outcome);
+    let steps = remedies::advice(crash, blas.outcome, rescue);
     for (index, step) in steps.iter().enumerate() {
         let number = if steps.len() > 1 { format!("{}. ", index + 1) } else { String::new() };
         say(if index == 0 { "What to do:" } else { "" }, &(number + step));
@@ -60,6 +62,10 @@ pub fn explanation(crash: &Crash, all: &[Frame]) -> String {
     }
     if let Err(why) = emulation::last_remedy(&crash.lacking()) {
         say("Note:", &why);
+    }
+    // A report says whether the BLAS was loaded, but not whether the rescue library was.
+    if report.with_keelblas && rescue == Some(Outcome::Cures) {
+        say("Note:", "if this was under `keelblas run` without --no-rescue, report it as a bug");
     }
     if !report.is_complete {
         say("Note:", "the report is truncated; this is what its first part shows");
