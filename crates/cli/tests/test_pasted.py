@@ -56,7 +56,7 @@ SURROUNDINGS = {
     "in details": lambda text: f"<details><pre><code>{text.strip()}</code></pre></details>",
     "after a prompt": "pi@pi:~ $ cat /tmp/keelblas-crash-*.txt\n{}pi@pi:~ $ ".format,
     "on the prompt's line": "pi@pi:~ $ {}".format,
-    "in a letter": "Hi! It starts with keelblas-crash 1\nsignal 6 0\n\n{}\nframe 0x1\nThanks".format,
+    "in a letter": "It starts with keelblas-crash 1\nsignal 6 0\n\n{}\nframe 0x1\nThanks".format,
     "with no last newline": str.strip,
 }
 SAVINGS = {

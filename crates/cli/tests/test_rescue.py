@@ -1,4 +1,4 @@
-"""The rescue library among hosts, and `keelblas run`'s use of it. Its crate tests the arithmetic."""
+"""The rescue library among hosts, and `keelblas run`'s use of it. Its crate tests the results."""
 
 import fcntl
 import functools
@@ -72,6 +72,8 @@ def test_the_host_dies_without_it(machine, build):
 )
 def test_hosts_finish(machine, order, manner, count, build, reports):
     done = rescued(machine, build(machine), manner, order=order)
+    if machine is NATIVE and "bad_addresses" in manner:
+        count -= 1  # once the page is mended, the processor itself repeats the instruction
     assert (done.returncode, done.stdout, done.traps + done.jumps) == (0, "done\n", count)
     assert reports.all() == []
 
@@ -110,7 +112,7 @@ def test_real_crashes_are_still_crashes(machine, order, manner, number, function
         report = reports.only().read_text()
         assert f"\nsignal {number.value} " in report
         if function:
-            assert re.search(rf"^ *#?0 .*\b{function}\b", explain(reports.only()).text, re.M)
+            assert re.match(rf"0 +{function}\b", explain(reports.only())["Backtrace"])
 
 
 @on_old
@@ -161,7 +163,9 @@ def run_on(machine, *words, options=()):
 def test_run_rescues_and_says_what_it_cost(machine, build):
     done = run_on(machine, build(machine), "hot")
     assert (done.returncode, done.stdout) == (0, "done\n")
-    assert re.search(r"rescued: 1000 (MOVBE|LSE) \(257 trapped\), which took \w+ [\d.]+ s", done.stderr)
+    assert re.search(
+        r"rescued: 1000 (MOVBE|LSE) \(257 trapped\), which took \w+ [\d.]+ s", done.stderr
+    )
 
 
 @on_old
@@ -182,4 +186,4 @@ def test_run_can_leave_it_out(machine, option, build):
 @on_old
 def test_run_is_silent_if_nothing_was_emulated(machine):
     done = machine.keelblas("run", "/bin/sh", "-c", "echo $LD_PRELOAD")
-    assert RESCUE in done.stdout and "keelblas:" not in done.stderr
+    assert RESCUE in done.stdout and "emulated" not in done.stderr

@@ -10,7 +10,17 @@ import sys
 from contextlib import contextmanager
 
 import pytest
-from support import COMMAND, CORTEX_A57, LIBRARY, NATIVE, NATIVE_BUILD, RECORDER, keelblas, lacking, run
+from support import (
+    COMMAND,
+    CORTEX_A57,
+    LIBRARY,
+    NATIVE,
+    NATIVE_BUILD,
+    RECORDER,
+    keelblas,
+    lacking,
+    run,
+)
 
 
 def test_streams_arguments_and_status_pass_through():

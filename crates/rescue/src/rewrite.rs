@@ -156,7 +156,9 @@ fn map_again(start: usize, size: usize, stack: usize) -> Option<Page> {
             on_own_stack = map.path == c"[stack]" || (stack..map.addresses.end).contains(&thread);
         }
         let is_file = map.path.to_bytes().starts_with(b"/");
-        if map.addresses.contains(&start) && map.permissions == b"r-xp" && is_file {
+        // The page is being executed, although qemu may not list it so.
+        let is_fixed = matches!(map.permissions, [b'r', b'-', _, b'p']);
+        if map.addresses.contains(&start) && is_fixed && is_file {
             let offset = map.offset + (start - map.addresses.start);
             // Writing past the end of a file that was replaced by a shorter one would raise SIGBUS.
             let is_whole = map.file_size().is_some_and(|length| length > offset as i64);
@@ -175,13 +177,13 @@ fn rewrite(
     stack: u64,
     library: Option<&'static Library>,
 ) -> Option<()> {
-    // SAFETY: it only reads the auxiliary vector.
-    let size = unsafe { libc::getauxval(libc::AT_PAGESZ) } as usize;
+    // SAFETY: it only reads a variable of the loader's.
+    let size = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as usize;
     let (start, within) = (pc as usize / size * size, pc as usize % size);
     let listed = STUBS.get(MADE.load(Relaxed))?;
     if original.len < stub::JUMP
         || within + original.len > size
-        || stack % stub::STACK_ALIGNMENT != 0
+        || !stack.is_multiple_of(stub::STACK_ALIGNMENT)
     {
         return None;
     }

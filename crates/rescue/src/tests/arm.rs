@@ -133,6 +133,13 @@ pub fn keep_system_fields(state: &mut State, from: &State) {
     state.simd.header = from.simd.header;
 }
 
-pub fn comparable(_: &Case, outcome: Outcome) -> Outcome {
+/// qemu 7.2 extends the sign of a scalar half's fixed-point value into bits that a processor clears.
+pub fn comparable(case: &Case, mut outcome: Outcome) -> Outcome {
+    if let Outcome::Done(state, _) = &mut outcome
+        && case.text.starts_with("fcvtzs\t\th")
+        && case.text.contains('#')
+    {
+        state.simd.v[usize::from(case.code[0] & 31)] &= !0xffff_0000;
+    }
     outcome
 }

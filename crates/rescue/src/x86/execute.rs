@@ -18,7 +18,7 @@ pub fn fetch(pc: u64) -> Option<Code> {
             InstDecoder::default().decode_slice(code.as_slice()).err()
                 == Some(DecodeError::ExhaustedInput)
         };
-        if code.len > 0 && address % 4096 == 0 && !is_cut() {
+        if code.len > 0 && address.is_multiple_of(4096) && !is_cut() {
             break;
         }
         code.bytes[code.len] = access::load(address, 1, false).ok()? as u8;
