@@ -57,7 +57,7 @@ C_TESTS := test-abi test-stress test-stress-more test-stress-ten test-netlib tes
            test-seam test-seam-light \
            test-arm-abi test-arm-stress test-arm-stress-more test-arm-stress-quick \
            test-arm-netlib test-arm-processors \
-           test-arm-disassembly test-jetson test-jetson-all
+           test-arm-disassembly test-jetson test-jetson-all test-pi4
 .PHONY: $(C_TESTS)
 
 # These ask the catalogue for the names of the routines.
@@ -142,3 +142,6 @@ test-arm-netlib: $(ARM)
 test-jetson-all: DTYPES := float32 float64 complex64 complex128
 test-jetson test-jetson-all: $(ARM)
 	c-tests/hosts/check-jetson $(ARM_LIB) $(DTYPES)
+
+test-pi4: $(ARM)
+	TORCH=2.6.0 PRELOAD=$(ARM_LIB) c-tests/hosts/pi4 c-tests/hosts/linalg.py

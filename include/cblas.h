@@ -9,6 +9,34 @@
 
 #include <stddef.h>
 
+/* What code written for OpenBLAS expects of openblas_config.h. Each header has its own copy, since a
+ * distribution installs cblas.h alone. */
+#ifndef KEELBLAS_OPENBLAS_TYPES
+#define KEELBLAS_OPENBLAS_TYPES
+
+typedef int blasint;
+typedef long BLASLONG;
+typedef unsigned long BLASULONG;
+
+#define BLASFUNC(name) name##_
+
+__extension__ typedef float _Complex openblas_complex_float;
+__extension__ typedef double _Complex openblas_complex_double;
+
+#define openblas_complex_float_real(z) (__real__(z))
+#define openblas_complex_float_imag(z) (__imag__(z))
+#define openblas_complex_double_real(z) (__real__(z))
+#define openblas_complex_double_imag(z) (__imag__(z))
+#define openblas_make_complex_float(re, im) ((re) + (im) * (__extension__ 1.0iF))
+#define openblas_make_complex_double(re, im) ((re) + (im) * (__extension__ 1.0i))
+
+/* OpenBLAS 0.3.34 gave ?geadd two more arguments. Its macros count them, and supply those two. */
+#if defined(__cplusplus) || __STDC_VERSION__ >= 199901L
+#define KEELBLAS_TWELFTH(a, b, c, d, e, f, g, h, i, j, k, twelfth, ...) twelfth
+#endif
+
+#endif
+
 #define CBLAS_INT int
 #define CBLAS_IFMT "d"
 #define CBLAS_INDEX size_t
@@ -16,7 +44,6 @@
 #ifndef OPENBLAS_CONST
 #define OPENBLAS_CONST const
 #endif
-typedef int blasint;
 
 typedef enum CBLAS_LAYOUT { CblasRowMajor = 101, CblasColMajor = 102 } CBLAS_LAYOUT;
 typedef enum CBLAS_TRANSPOSE {
@@ -28,6 +55,15 @@ typedef enum CBLAS_TRANSPOSE {
 typedef enum CBLAS_UPLO { CblasUpper = 121, CblasLower = 122 } CBLAS_UPLO;
 typedef enum CBLAS_DIAG { CblasNonUnit = 131, CblasUnit = 132 } CBLAS_DIAG;
 typedef enum CBLAS_SIDE { CblasLeft = 141, CblasRight = 142 } CBLAS_SIDE;
+
+#ifdef KEELBLAS_TWELFTH
+#define KEELBLAS_C_GEADD_9(layout, ...) (layout, CblasNoTrans, CblasNoTrans, __VA_ARGS__)
+#define KEELBLAS_C_GEADD(...) KEELBLAS_TWELFTH(__VA_ARGS__, , , KEELBLAS_C_GEADD_9, ~)(__VA_ARGS__)
+#define cblas_sgeadd(...) cblas_sgeadd KEELBLAS_C_GEADD(__VA_ARGS__)
+#define cblas_dgeadd(...) cblas_dgeadd KEELBLAS_C_GEADD(__VA_ARGS__)
+#define cblas_cgeadd(...) cblas_cgeadd KEELBLAS_C_GEADD(__VA_ARGS__)
+#define cblas_zgeadd(...) cblas_zgeadd KEELBLAS_C_GEADD(__VA_ARGS__)
+#endif
 
 #ifdef __cplusplus
 extern "C" {
@@ -121,6 +157,18 @@ float cblas_sdot(CBLAS_INT n, const float *x, CBLAS_INT incx, const float *y, CB
 
 /* The sum of x(i) y(i). */
 double cblas_ddot(CBLAS_INT n, const double *x, CBLAS_INT incx, const double *y, CBLAS_INT incy);
+
+/* The sum of x(i) y(i). */
+openblas_complex_float cblas_cdotu(CBLAS_INT n, const void *x, CBLAS_INT incx, const void *y, CBLAS_INT incy);
+
+/* The sum of x(i) y(i). */
+openblas_complex_double cblas_zdotu(CBLAS_INT n, const void *x, CBLAS_INT incx, const void *y, CBLAS_INT incy);
+
+/* The sum of conj(x(i)) y(i). */
+openblas_complex_float cblas_cdotc(CBLAS_INT n, const void *x, CBLAS_INT incx, const void *y, CBLAS_INT incy);
+
+/* The sum of conj(x(i)) y(i). */
+openblas_complex_double cblas_zdotc(CBLAS_INT n, const void *x, CBLAS_INT incx, const void *y, CBLAS_INT incy);
 
 /* result = the sum of x(i) y(i) */
 void cblas_cdotu_sub(CBLAS_INT n, const void *x, CBLAS_INT incx, const void *y, CBLAS_INT incy, void *result);
@@ -548,6 +596,12 @@ void cblas_caxpby(CBLAS_INT n, const void *alpha, const void *x, CBLAS_INT incx,
 /* y = alpha x + beta y */
 void cblas_zaxpby(CBLAS_INT n, const void *alpha, const void *x, CBLAS_INT incx, const void *beta, void *y, CBLAS_INT incy);
 
+/* y = alpha conj(x) + y */
+void cblas_caxpyc(CBLAS_INT n, const void *alpha, const void *x, CBLAS_INT incx, void *y, CBLAS_INT incy);
+
+/* y = alpha conj(x) + y */
+void cblas_zaxpyc(CBLAS_INT n, const void *alpha, const void *x, CBLAS_INT incx, void *y, CBLAS_INT incy);
+
 /* B = alpha op(A) */
 void cblas_somatcopy(CBLAS_LAYOUT order, CBLAS_TRANSPOSE trans, CBLAS_INT rows, CBLAS_INT cols, float alpha, const float *a, CBLAS_INT lda, float *b, CBLAS_INT ldb);
 
@@ -595,6 +649,90 @@ void cblas_cgemm_batch_strided(CBLAS_LAYOUT layout, CBLAS_TRANSPOSE transa, CBLA
 
 /* gemm on batch_size products whose matrices lie at equal strides. */
 void cblas_zgemm_batch_strided(CBLAS_LAYOUT layout, CBLAS_TRANSPOSE transa, CBLAS_TRANSPOSE transb, CBLAS_INT m, CBLAS_INT n, CBLAS_INT k, const void *alpha, const void *a, CBLAS_INT lda, CBLAS_INT stridea, const void *b, CBLAS_INT ldb, CBLAS_INT strideb, const void *beta, void *c, CBLAS_INT ldc, CBLAS_INT stridec, CBLAS_INT batch_size);
+
+/* The sum of re x(i) + im x(i). */
+float cblas_ssum(CBLAS_INT n, const float *x, CBLAS_INT incx);
+
+/* The sum of re x(i) + im x(i). */
+double cblas_dsum(CBLAS_INT n, const double *x, CBLAS_INT incx);
+
+/* The sum of re x(i) + im x(i). */
+float cblas_scsum(CBLAS_INT n, const void *x, CBLAS_INT incx);
+
+/* The sum of re x(i) + im x(i). */
+double cblas_dzsum(CBLAS_INT n, const void *x, CBLAS_INT incx);
+
+/* The largest |re x(i)| + |im x(i)|. */
+float cblas_samax(CBLAS_INT n, const float *x, CBLAS_INT incx);
+
+/* The largest |re x(i)| + |im x(i)|. */
+double cblas_damax(CBLAS_INT n, const double *x, CBLAS_INT incx);
+
+/* The largest |re x(i)| + |im x(i)|. */
+float cblas_scamax(CBLAS_INT n, const void *x, CBLAS_INT incx);
+
+/* The largest |re x(i)| + |im x(i)|. */
+double cblas_dzamax(CBLAS_INT n, const void *x, CBLAS_INT incx);
+
+/* The least |re x(i)| + |im x(i)|. */
+float cblas_samin(CBLAS_INT n, const float *x, CBLAS_INT incx);
+
+/* The least |re x(i)| + |im x(i)|. */
+double cblas_damin(CBLAS_INT n, const double *x, CBLAS_INT incx);
+
+/* The least |re x(i)| + |im x(i)|. */
+float cblas_scamin(CBLAS_INT n, const void *x, CBLAS_INT incx);
+
+/* The least |re x(i)| + |im x(i)|. */
+double cblas_dzamin(CBLAS_INT n, const void *x, CBLAS_INT incx);
+
+/* The index of the first least |re x(i)| + |im x(i)|. */
+CBLAS_INDEX cblas_isamin(CBLAS_INT n, const float *x, CBLAS_INT incx);
+
+/* The index of the first least |re x(i)| + |im x(i)|. */
+CBLAS_INDEX cblas_idamin(CBLAS_INT n, const double *x, CBLAS_INT incx);
+
+/* The index of the first least |re x(i)| + |im x(i)|. */
+CBLAS_INDEX cblas_icamin(CBLAS_INT n, const void *x, CBLAS_INT incx);
+
+/* The index of the first least |re x(i)| + |im x(i)|. */
+CBLAS_INDEX cblas_izamin(CBLAS_INT n, const void *x, CBLAS_INT incx);
+
+/* The index of the first largest re x(i). */
+CBLAS_INDEX cblas_ismax(CBLAS_INT n, const float *x, CBLAS_INT incx);
+
+/* The index of the first largest re x(i). */
+CBLAS_INDEX cblas_idmax(CBLAS_INT n, const double *x, CBLAS_INT incx);
+
+/* The index of the first largest re x(i). */
+CBLAS_INDEX cblas_icmax(CBLAS_INT n, const void *x, CBLAS_INT incx);
+
+/* The index of the first largest re x(i). */
+CBLAS_INDEX cblas_izmax(CBLAS_INT n, const void *x, CBLAS_INT incx);
+
+/* The index of the first least re x(i). */
+CBLAS_INDEX cblas_ismin(CBLAS_INT n, const float *x, CBLAS_INT incx);
+
+/* The index of the first least re x(i). */
+CBLAS_INDEX cblas_idmin(CBLAS_INT n, const double *x, CBLAS_INT incx);
+
+/* The index of the first least re x(i). */
+CBLAS_INDEX cblas_icmin(CBLAS_INT n, const void *x, CBLAS_INT incx);
+
+/* The index of the first least re x(i). */
+CBLAS_INDEX cblas_izmin(CBLAS_INT n, const void *x, CBLAS_INT incx);
+
+/* op(C) = alpha op(A) + beta op(C), where op transposes but never conjugates */
+void cblas_sgeadd(CBLAS_LAYOUT layout, CBLAS_TRANSPOSE transa, CBLAS_TRANSPOSE transc, CBLAS_INT m, CBLAS_INT n, float alpha, const float *a, CBLAS_INT lda, float beta, float *c, CBLAS_INT ldc);
+
+/* op(C) = alpha op(A) + beta op(C), where op transposes but never conjugates */
+void cblas_dgeadd(CBLAS_LAYOUT layout, CBLAS_TRANSPOSE transa, CBLAS_TRANSPOSE transc, CBLAS_INT m, CBLAS_INT n, double alpha, const double *a, CBLAS_INT lda, double beta, double *c, CBLAS_INT ldc);
+
+/* op(C) = alpha op(A) + beta op(C), where op transposes but never conjugates */
+void cblas_cgeadd(CBLAS_LAYOUT layout, CBLAS_TRANSPOSE transa, CBLAS_TRANSPOSE transc, CBLAS_INT m, CBLAS_INT n, const void *alpha, const void *a, CBLAS_INT lda, const void *beta, void *c, CBLAS_INT ldc);
+
+/* op(C) = alpha op(A) + beta op(C), where op transposes but never conjugates */
+void cblas_zgeadd(CBLAS_LAYOUT layout, CBLAS_TRANSPOSE transa, CBLAS_TRANSPOSE transc, CBLAS_INT m, CBLAS_INT n, const void *alpha, const void *a, CBLAS_INT lda, const void *beta, void *c, CBLAS_INT ldc);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -9,11 +9,57 @@
 
 #include <stddef.h>
 
+/* What code written for OpenBLAS expects of openblas_config.h. Each header has its own copy, since a
+ * distribution installs cblas.h alone. */
+#ifndef KEELBLAS_OPENBLAS_TYPES
+#define KEELBLAS_OPENBLAS_TYPES
+
+typedef int blasint;
+typedef long BLASLONG;
+typedef unsigned long BLASULONG;
+
+#define BLASFUNC(name) name##_
+
+__extension__ typedef float _Complex openblas_complex_float;
+__extension__ typedef double _Complex openblas_complex_double;
+
+#define openblas_complex_float_real(z) (__real__(z))
+#define openblas_complex_float_imag(z) (__imag__(z))
+#define openblas_complex_double_real(z) (__real__(z))
+#define openblas_complex_double_imag(z) (__imag__(z))
+#define openblas_make_complex_float(re, im) ((re) + (im) * (__extension__ 1.0iF))
+#define openblas_make_complex_double(re, im) ((re) + (im) * (__extension__ 1.0i))
+
+/* OpenBLAS 0.3.34 gave ?geadd two more arguments. Its macros count them, and supply those two. */
+#if defined(__cplusplus) || __STDC_VERSION__ >= 199901L
+#define KEELBLAS_TWELFTH(a, b, c, d, e, f, g, h, i, j, k, twelfth, ...) twelfth
+#endif
+
+#endif
+
 typedef int keelblas_int;
 
 /* Returned as C's and Fortran's own complex types are. */
+#ifdef KEELBLAS_NATIVE_COMPLEX
+typedef openblas_complex_float keelblas_complex_float;
+typedef openblas_complex_double keelblas_complex_double;
+#else
 typedef struct { float re, im; } keelblas_complex_float;
 typedef struct { double re, im; } keelblas_complex_double;
+#endif
+
+#ifndef LAPACK_H
+#include "keelblas_lapack.h"
+#endif
+
+#ifdef KEELBLAS_TWELFTH
+#define KEELBLAS_GEADD_8(...) (__VA_ARGS__, "N", "N")
+#define KEELBLAS_GEADD(...) KEELBLAS_TWELFTH(~, __VA_ARGS__, , , KEELBLAS_GEADD_8, ~)(__VA_ARGS__)
+#define sgeadd_(...) sgeadd_ KEELBLAS_GEADD(__VA_ARGS__)
+#define dgeadd_(...) dgeadd_ KEELBLAS_GEADD(__VA_ARGS__)
+#define cgeadd_(...) cgeadd_ KEELBLAS_GEADD(__VA_ARGS__)
+#define zgeadd_(...) zgeadd_ KEELBLAS_GEADD(__VA_ARGS__)
+#endif
 
 #ifdef __cplusplus
 extern "C" {
@@ -22,17 +68,6 @@ extern "C" {
 /* Told of a bad argument's position. It prints a line and returns; a program's own wins. */
 void xerbla_(const char *routine, const keelblas_int *position, size_t routine_length);
 void xerbla_array_(const char *routine, const keelblas_int *routine_length, const keelblas_int *position);
-
-/* Whether two letters are the same but for case. */
-keelblas_int lsame_(const char *a, const char *b);
-
-#ifdef __cplusplus
-}
-#endif
-
-#ifdef __cplusplus
-extern "C" {
-#endif
 
 /* OpenBLAS's controls, as Fortran calls them. */
 int openblas_get_num_threads_(void);
@@ -534,6 +569,12 @@ void caxpby_(const keelblas_int *n, const void *alpha, const void *x, const keel
 /* y = alpha x + beta y */
 void zaxpby_(const keelblas_int *n, const void *alpha, const void *x, const keelblas_int *incx, const void *beta, void *y, const keelblas_int *incy);
 
+/* y = alpha conj(x) + y */
+void caxpyc_(const keelblas_int *n, const void *alpha, const void *x, const keelblas_int *incx, void *y, const keelblas_int *incy);
+
+/* y = alpha conj(x) + y */
+void zaxpyc_(const keelblas_int *n, const void *alpha, const void *x, const keelblas_int *incx, void *y, const keelblas_int *incy);
+
 /* B = alpha op(A) */
 void somatcopy_(const char *order, const char *trans, const keelblas_int *rows, const keelblas_int *cols, const float *alpha, const float *a, const keelblas_int *lda, float *b, const keelblas_int *ldb);
 
@@ -558,119 +599,125 @@ void cimatcopy_(const char *order, const char *trans, const keelblas_int *rows, 
 /* A = alpha op(A), whose leading dimension goes from lda to ldb */
 void zimatcopy_(const char *order, const char *trans, const keelblas_int *rows, const keelblas_int *cols, const void *alpha, void *a, const keelblas_int *lda, const keelblas_int *ldb);
 
-/* A = P L U */
-void sgetrf_(const keelblas_int *m, const keelblas_int *n, float *a, const keelblas_int *lda, keelblas_int *ipiv, keelblas_int *info);
+/* gemm on groups of products. Each group has its own options, sizes and scalars. */
+void sgemm_batch_(const char *transa, const char *transb, const keelblas_int *m, const keelblas_int *n, const keelblas_int *k, const float *alpha, const float **a, const keelblas_int *lda, const float **b, const keelblas_int *ldb, const float *beta, float **c, const keelblas_int *ldc, const keelblas_int *group_count, const keelblas_int *group_size);
 
-/* A = P L U */
-void dgetrf_(const keelblas_int *m, const keelblas_int *n, double *a, const keelblas_int *lda, keelblas_int *ipiv, keelblas_int *info);
+/* gemm on groups of products. Each group has its own options, sizes and scalars. */
+void dgemm_batch_(const char *transa, const char *transb, const keelblas_int *m, const keelblas_int *n, const keelblas_int *k, const double *alpha, const double **a, const keelblas_int *lda, const double **b, const keelblas_int *ldb, const double *beta, double **c, const keelblas_int *ldc, const keelblas_int *group_count, const keelblas_int *group_size);
 
-/* A = P L U */
-void cgetrf_(const keelblas_int *m, const keelblas_int *n, void *a, const keelblas_int *lda, keelblas_int *ipiv, keelblas_int *info);
+/* gemm on groups of products. Each group has its own options, sizes and scalars. */
+void cgemm_batch_(const char *transa, const char *transb, const keelblas_int *m, const keelblas_int *n, const keelblas_int *k, const void *alpha, const void **a, const keelblas_int *lda, const void **b, const keelblas_int *ldb, const void *beta, void **c, const keelblas_int *ldc, const keelblas_int *group_count, const keelblas_int *group_size);
 
-/* A = P L U */
-void zgetrf_(const keelblas_int *m, const keelblas_int *n, void *a, const keelblas_int *lda, keelblas_int *ipiv, keelblas_int *info);
+/* gemm on groups of products. Each group has its own options, sizes and scalars. */
+void zgemm_batch_(const char *transa, const char *transb, const keelblas_int *m, const keelblas_int *n, const keelblas_int *k, const void *alpha, const void **a, const keelblas_int *lda, const void **b, const keelblas_int *ldb, const void *beta, void **c, const keelblas_int *ldc, const keelblas_int *group_count, const keelblas_int *group_size);
 
-/* B = inverse(op(A)) B, from the factors of ?getrf */
-void sgetrs_(const char *trans, const keelblas_int *n, const keelblas_int *nrhs, const float *a, const keelblas_int *lda, const keelblas_int *ipiv, float *b, const keelblas_int *ldb, keelblas_int *info);
+/* gemm on batch_size products whose matrices lie at equal strides. */
+void sgemm_batch_strided_(const char *transa, const char *transb, const keelblas_int *m, const keelblas_int *n, const keelblas_int *k, const float *alpha, const float *a, const keelblas_int *lda, const keelblas_int *stridea, const float *b, const keelblas_int *ldb, const keelblas_int *strideb, const float *beta, float *c, const keelblas_int *ldc, const keelblas_int *stridec, const keelblas_int *batch_size);
 
-/* B = inverse(op(A)) B, from the factors of ?getrf */
-void dgetrs_(const char *trans, const keelblas_int *n, const keelblas_int *nrhs, const double *a, const keelblas_int *lda, const keelblas_int *ipiv, double *b, const keelblas_int *ldb, keelblas_int *info);
+/* gemm on batch_size products whose matrices lie at equal strides. */
+void dgemm_batch_strided_(const char *transa, const char *transb, const keelblas_int *m, const keelblas_int *n, const keelblas_int *k, const double *alpha, const double *a, const keelblas_int *lda, const keelblas_int *stridea, const double *b, const keelblas_int *ldb, const keelblas_int *strideb, const double *beta, double *c, const keelblas_int *ldc, const keelblas_int *stridec, const keelblas_int *batch_size);
 
-/* B = inverse(op(A)) B, from the factors of ?getrf */
-void cgetrs_(const char *trans, const keelblas_int *n, const keelblas_int *nrhs, const void *a, const keelblas_int *lda, const keelblas_int *ipiv, void *b, const keelblas_int *ldb, keelblas_int *info);
+/* gemm on batch_size products whose matrices lie at equal strides. */
+void cgemm_batch_strided_(const char *transa, const char *transb, const keelblas_int *m, const keelblas_int *n, const keelblas_int *k, const void *alpha, const void *a, const keelblas_int *lda, const keelblas_int *stridea, const void *b, const keelblas_int *ldb, const keelblas_int *strideb, const void *beta, void *c, const keelblas_int *ldc, const keelblas_int *stridec, const keelblas_int *batch_size);
 
-/* B = inverse(op(A)) B, from the factors of ?getrf */
-void zgetrs_(const char *trans, const keelblas_int *n, const keelblas_int *nrhs, const void *a, const keelblas_int *lda, const keelblas_int *ipiv, void *b, const keelblas_int *ldb, keelblas_int *info);
+/* gemm on batch_size products whose matrices lie at equal strides. */
+void zgemm_batch_strided_(const char *transa, const char *transb, const keelblas_int *m, const keelblas_int *n, const keelblas_int *k, const void *alpha, const void *a, const keelblas_int *lda, const keelblas_int *stridea, const void *b, const keelblas_int *ldb, const keelblas_int *strideb, const void *beta, void *c, const keelblas_int *ldc, const keelblas_int *stridec, const keelblas_int *batch_size);
 
-/* B = inverse(A) B, leaving the factors of ?getrf in A */
-void sgesv_(const keelblas_int *n, const keelblas_int *nrhs, float *a, const keelblas_int *lda, keelblas_int *ipiv, float *b, const keelblas_int *ldb, keelblas_int *info);
+/* The sum of re x(i) + im x(i). */
+float ssum_(const keelblas_int *n, const float *x, const keelblas_int *incx);
 
-/* B = inverse(A) B, leaving the factors of ?getrf in A */
-void dgesv_(const keelblas_int *n, const keelblas_int *nrhs, double *a, const keelblas_int *lda, keelblas_int *ipiv, double *b, const keelblas_int *ldb, keelblas_int *info);
+/* The sum of re x(i) + im x(i). */
+double dsum_(const keelblas_int *n, const double *x, const keelblas_int *incx);
 
-/* B = inverse(A) B, leaving the factors of ?getrf in A */
-void cgesv_(const keelblas_int *n, const keelblas_int *nrhs, void *a, const keelblas_int *lda, keelblas_int *ipiv, void *b, const keelblas_int *ldb, keelblas_int *info);
+/* The sum of re x(i) + im x(i). */
+float scsum_(const keelblas_int *n, const void *x, const keelblas_int *incx);
 
-/* B = inverse(A) B, leaving the factors of ?getrf in A */
-void zgesv_(const keelblas_int *n, const keelblas_int *nrhs, void *a, const keelblas_int *lda, keelblas_int *ipiv, void *b, const keelblas_int *ldb, keelblas_int *info);
+/* The sum of re x(i) + im x(i). */
+double dzsum_(const keelblas_int *n, const void *x, const keelblas_int *incx);
 
-/* A = L L^H or U^H U */
-void spotrf_(const char *uplo, const keelblas_int *n, float *a, const keelblas_int *lda, keelblas_int *info);
+/* The largest |re x(i)| + |im x(i)|. */
+float samax_(const keelblas_int *n, const float *x, const keelblas_int *incx);
 
-/* A = L L^H or U^H U */
-void dpotrf_(const char *uplo, const keelblas_int *n, double *a, const keelblas_int *lda, keelblas_int *info);
+/* The largest |re x(i)| + |im x(i)|. */
+double damax_(const keelblas_int *n, const double *x, const keelblas_int *incx);
 
-/* A = L L^H or U^H U */
-void cpotrf_(const char *uplo, const keelblas_int *n, void *a, const keelblas_int *lda, keelblas_int *info);
+/* The largest |re x(i)| + |im x(i)|. */
+float scamax_(const keelblas_int *n, const void *x, const keelblas_int *incx);
 
-/* A = L L^H or U^H U */
-void zpotrf_(const char *uplo, const keelblas_int *n, void *a, const keelblas_int *lda, keelblas_int *info);
+/* The largest |re x(i)| + |im x(i)|. */
+double dzamax_(const keelblas_int *n, const void *x, const keelblas_int *incx);
 
-/* A = L^H L or U U^H */
-void slauum_(const char *uplo, const keelblas_int *n, float *a, const keelblas_int *lda, keelblas_int *info);
+/* The least |re x(i)| + |im x(i)|. */
+float samin_(const keelblas_int *n, const float *x, const keelblas_int *incx);
 
-/* A = L^H L or U U^H */
-void dlauum_(const char *uplo, const keelblas_int *n, double *a, const keelblas_int *lda, keelblas_int *info);
+/* The least |re x(i)| + |im x(i)|. */
+double damin_(const keelblas_int *n, const double *x, const keelblas_int *incx);
 
-/* A = L^H L or U U^H */
-void clauum_(const char *uplo, const keelblas_int *n, void *a, const keelblas_int *lda, keelblas_int *info);
+/* The least |re x(i)| + |im x(i)|. */
+float scamin_(const keelblas_int *n, const void *x, const keelblas_int *incx);
 
-/* A = L^H L or U U^H */
-void zlauum_(const char *uplo, const keelblas_int *n, void *a, const keelblas_int *lda, keelblas_int *info);
+/* The least |re x(i)| + |im x(i)|. */
+double dzamin_(const keelblas_int *n, const void *x, const keelblas_int *incx);
 
-/* A = inverse(A), for a triangular A */
-void strtri_(const char *uplo, const char *diag, const keelblas_int *n, float *a, const keelblas_int *lda, keelblas_int *info);
+/* The largest x(i). */
+float smax_(const keelblas_int *n, const float *x, const keelblas_int *incx);
 
-/* A = inverse(A), for a triangular A */
-void dtrtri_(const char *uplo, const char *diag, const keelblas_int *n, double *a, const keelblas_int *lda, keelblas_int *info);
+/* The largest x(i). */
+double dmax_(const keelblas_int *n, const double *x, const keelblas_int *incx);
 
-/* A = inverse(A), for a triangular A */
-void ctrtri_(const char *uplo, const char *diag, const keelblas_int *n, void *a, const keelblas_int *lda, keelblas_int *info);
+/* The least x(i). */
+float smin_(const keelblas_int *n, const float *x, const keelblas_int *incx);
 
-/* A = inverse(A), for a triangular A */
-void ztrtri_(const char *uplo, const char *diag, const keelblas_int *n, void *a, const keelblas_int *lda, keelblas_int *info);
+/* The least x(i). */
+double dmin_(const keelblas_int *n, const double *x, const keelblas_int *incx);
 
-/* B = inverse(op(A)) B, for a triangular A that is first checked for singularity */
-void strtrs_(const char *uplo, const char *trans, const char *diag, const keelblas_int *n, const keelblas_int *nrhs, const float *a, const keelblas_int *lda, float *b, const keelblas_int *ldb, keelblas_int *info);
+/* The index of the first least |re x(i)| + |im x(i)|. */
+keelblas_int isamin_(const keelblas_int *n, const float *x, const keelblas_int *incx);
 
-/* B = inverse(op(A)) B, for a triangular A that is first checked for singularity */
-void dtrtrs_(const char *uplo, const char *trans, const char *diag, const keelblas_int *n, const keelblas_int *nrhs, const double *a, const keelblas_int *lda, double *b, const keelblas_int *ldb, keelblas_int *info);
+/* The index of the first least |re x(i)| + |im x(i)|. */
+keelblas_int idamin_(const keelblas_int *n, const double *x, const keelblas_int *incx);
 
-/* B = inverse(op(A)) B, for a triangular A that is first checked for singularity */
-void ctrtrs_(const char *uplo, const char *trans, const char *diag, const keelblas_int *n, const keelblas_int *nrhs, const void *a, const keelblas_int *lda, void *b, const keelblas_int *ldb, keelblas_int *info);
+/* The index of the first least |re x(i)| + |im x(i)|. */
+keelblas_int icamin_(const keelblas_int *n, const void *x, const keelblas_int *incx);
 
-/* B = inverse(op(A)) B, for a triangular A that is first checked for singularity */
-void ztrtrs_(const char *uplo, const char *trans, const char *diag, const keelblas_int *n, const keelblas_int *nrhs, const void *a, const keelblas_int *lda, void *b, const keelblas_int *ldb, keelblas_int *info);
+/* The index of the first least |re x(i)| + |im x(i)|. */
+keelblas_int izamin_(const keelblas_int *n, const void *x, const keelblas_int *incx);
 
-/* A = Q R, leaving R and the reflectors that make Q */
-void sgeqrf_(const keelblas_int *m, const keelblas_int *n, float *a, const keelblas_int *lda, float *tau, float *work, const keelblas_int *lwork, keelblas_int *info);
+/* The index of the first largest re x(i). */
+keelblas_int ismax_(const keelblas_int *n, const float *x, const keelblas_int *incx);
 
-/* A = Q R, leaving R and the reflectors that make Q */
-void dgeqrf_(const keelblas_int *m, const keelblas_int *n, double *a, const keelblas_int *lda, double *tau, double *work, const keelblas_int *lwork, keelblas_int *info);
+/* The index of the first largest re x(i). */
+keelblas_int idmax_(const keelblas_int *n, const double *x, const keelblas_int *incx);
 
-/* A = Q R, leaving R and the reflectors that make Q */
-void cgeqrf_(const keelblas_int *m, const keelblas_int *n, void *a, const keelblas_int *lda, void *tau, void *work, const keelblas_int *lwork, keelblas_int *info);
+/* The index of the first largest re x(i). */
+keelblas_int icmax_(const keelblas_int *n, const void *x, const keelblas_int *incx);
 
-/* A = Q R, leaving R and the reflectors that make Q */
-void zgeqrf_(const keelblas_int *m, const keelblas_int *n, void *a, const keelblas_int *lda, void *tau, void *work, const keelblas_int *lwork, keelblas_int *info);
+/* The index of the first largest re x(i). */
+keelblas_int izmax_(const keelblas_int *n, const void *x, const keelblas_int *incx);
 
-/* A = the first n columns of Q, from k reflectors of ?geqrf */
-void sorgqr_(const keelblas_int *m, const keelblas_int *n, const keelblas_int *k, float *a, const keelblas_int *lda, const float *tau, float *work, const keelblas_int *lwork, keelblas_int *info);
+/* The index of the first least re x(i). */
+keelblas_int ismin_(const keelblas_int *n, const float *x, const keelblas_int *incx);
 
-/* A = the first n columns of Q, from k reflectors of ?geqrf */
-void dorgqr_(const keelblas_int *m, const keelblas_int *n, const keelblas_int *k, double *a, const keelblas_int *lda, const double *tau, double *work, const keelblas_int *lwork, keelblas_int *info);
+/* The index of the first least re x(i). */
+keelblas_int idmin_(const keelblas_int *n, const double *x, const keelblas_int *incx);
 
-/* A = the first n columns of Q, from k reflectors of ?geqrf */
-void cungqr_(const keelblas_int *m, const keelblas_int *n, const keelblas_int *k, void *a, const keelblas_int *lda, const void *tau, void *work, const keelblas_int *lwork, keelblas_int *info);
+/* The index of the first least re x(i). */
+keelblas_int icmin_(const keelblas_int *n, const void *x, const keelblas_int *incx);
 
-/* A = the first n columns of Q, from k reflectors of ?geqrf */
-void zungqr_(const keelblas_int *m, const keelblas_int *n, const keelblas_int *k, void *a, const keelblas_int *lda, const void *tau, void *work, const keelblas_int *lwork, keelblas_int *info);
+/* The index of the first least re x(i). */
+keelblas_int izmin_(const keelblas_int *n, const void *x, const keelblas_int *incx);
 
-/* The eigenvalues D and vectors Q that join two halves of ?stedc's problem, after ?laed2 */
-void slaed3_(const keelblas_int *k, const keelblas_int *n, const keelblas_int *n1, float *d, float *q, const keelblas_int *ldq, const float *rho, const float *dlambda, const float *q2, const keelblas_int *indx, const keelblas_int *ctot, float *w, float *s, keelblas_int *info);
+/* op(C) = alpha op(A) + beta op(C), where op transposes but never conjugates */
+void sgeadd_(const keelblas_int *m, const keelblas_int *n, const float *alpha, const float *a, const keelblas_int *lda, const float *beta, float *c, const keelblas_int *ldc, const char *transa, const char *transc);
 
-/* The eigenvalues D and vectors Q that join two halves of ?stedc's problem, after ?laed2 */
-void dlaed3_(const keelblas_int *k, const keelblas_int *n, const keelblas_int *n1, double *d, double *q, const keelblas_int *ldq, const double *rho, const double *dlambda, const double *q2, const keelblas_int *indx, const keelblas_int *ctot, double *w, double *s, keelblas_int *info);
+/* op(C) = alpha op(A) + beta op(C), where op transposes but never conjugates */
+void dgeadd_(const keelblas_int *m, const keelblas_int *n, const double *alpha, const double *a, const keelblas_int *lda, const double *beta, double *c, const keelblas_int *ldc, const char *transa, const char *transc);
+
+/* op(C) = alpha op(A) + beta op(C), where op transposes but never conjugates */
+void cgeadd_(const keelblas_int *m, const keelblas_int *n, const void *alpha, const void *a, const keelblas_int *lda, const void *beta, void *c, const keelblas_int *ldc, const char *transa, const char *transc);
+
+/* op(C) = alpha op(A) + beta op(C), where op transposes but never conjugates */
+void zgeadd_(const keelblas_int *m, const keelblas_int *n, const void *alpha, const void *a, const keelblas_int *lda, const void *beta, void *c, const keelblas_int *ldc, const char *transa, const char *transc);
 
 #ifdef __cplusplus
 }  // extern "C"

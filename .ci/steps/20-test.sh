@@ -1,4 +1,4 @@
 #!/usr/bin/env bash
 source .ci/lib.sh
-apt_install g++ binutils valgrind
+apt_install g++ binutils valgrind liblapacke-dev
 make_two test

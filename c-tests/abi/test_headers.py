@@ -1,17 +1,28 @@
 """Programs build against include/ and link with -lkeelblas."""
 
 import re
+from pathlib import Path
 
 import pytest
-from conftest import TOP
+from conftest import TOP, unavailable
 
 STANDARDS = ["-std=c99", "-std=c17", "-std=c++11", "-std=c++20"]
 
 
 @pytest.mark.parametrize("standard", STANDARDS)
-@pytest.mark.parametrize("source", ["netlib_style.c", "openblas_style.c", "fortran_style.c"])
-def test_program_builds_and_is_right(library, source, standard):
-    assert library.run(library.build(source, standard, "-pedantic")).stderr == ""
+@pytest.mark.parametrize("style", ["netlib", "openblas", "fortran", "f77blas"])
+def test_program_builds_and_is_right(library, style, standard):
+    assert library.run(library.build(f"{style}_style.c", standard, "-pedantic")).stderr == ""
+
+
+@pytest.mark.parametrize("standard", ["-std=c99", "-std=c++11"])
+@pytest.mark.parametrize("ours", ["ALONE", "BEFORE", "AFTER"])
+def test_lapacke_can_be_included_too(library, ours, standard):
+    if ours != "ALONE" and library.emulated:
+        pytest.skip("LAPACKE is installed for this machine only")
+    if ours != "ALONE" and not Path("/usr/include/lapacke.h").exists():
+        unavailable("liblapacke-dev is not installed")
+    library.run(library.build("with_lapacke.c", standard, f"-D{ours}"))
 
 
 def test_version_is_the_package_version(library):

@@ -45,6 +45,18 @@ def test_openblas_set_num_threads_reaches_the_library_that_it_hides(library, sco
     library.run(library.build("hidden_openblas.c", "-DHOST"), hidden, scope)
 
 
+def test_geadd_keeps_the_form_of_an_older_openblas(library):
+    older = library.build("older_geadd.c", "-shared", "-fPIC", link=False, name="libolder.so")
+    library.run(library.build("older_geadd.c", "-DHOST", str(older), link=False), preload=True)
+
+
+@pytest.mark.parametrize("memory", [[], ["none"]], ids=["with memory", "without"])
+def test_decompositions_fit_a_small_stack(library, memory):
+    if memory and library.emulated:
+        pytest.skip("qemu ignores a limit on memory")
+    library.run(library.build("small_stack_drivers.c"), *memory)
+
+
 @pytest.mark.parametrize("moment", ["exit", "thread-exit", "dlopen"])
 def test_calls_work_in_constructors_and_destructors(library, moment):
     if moment == "dlopen":

@@ -59,6 +59,10 @@ def test_every_name_of_netlibs_is_exported(library):
     assert listed("fortran", "cblas") - exports(library) == set()
 
 
+def test_every_public_name_of_openblas_is_exported(library):
+    assert listed("openblas") - exports(library) == set()
+
+
 def test_every_name_that_wheels_import_is_exported(library):
     assert listed("wheels") - exports(library) == set()
 

@@ -8,7 +8,8 @@ def outcome(a):
         factor = np.linalg.cholesky(a)
     except np.linalg.LinAlgError as error:
         return repr(error)
-    return f"NaN on the diagonal at {np.flatnonzero(np.isnan(factor.diagonal())).tolist()}"
+    # How far it spreads from there differs among OpenBLAS's own kernels.
+    return f"NaN on the diagonal from {np.flatnonzero(np.isnan(factor.diagonal()))[0]}"
 
 
 # The larger size is factorised in blocks.

@@ -31,10 +31,23 @@ def test_products_reach_us_and_are_right(library, stack):
 
 
 @pytest.mark.parametrize("stack", NUMPYS)
-def test_lstsq_of_nan_fails_as_it_does_without_us(library, stack):
-    plain, ours = (library.run(python(stack), HERE / "nan_lstsq.py", preload=p) for p in (0, 1))
-    assert "Error" in plain.stdout
-    assert (ours.stdout, ours.stderr) == (plain.stdout, plain.stderr)
+def test_decompositions_of_nan_fail_as_they_do_without_us(library, stack):
+    script = HERE / "nan_decompositions.py"
+    plain, ours = (library.run(python(stack), script, preload=p) for p in (0, 1))
+    verdicts = [line for line in plain.stdout.splitlines() if "On entry to" not in line]
+    assert "lstsq 3 fails" in verdicts and "eigvalsh 2 gives NaN" in verdicts
+    assert ours.stdout.splitlines() == verdicts
+
+
+@pytest.mark.parametrize("stack", NUMPYS)
+def test_the_wheels_lapack_reports_as_it_does_without_us(library, stack):
+    plain, ours = (library.run(python(stack), HERE / "bad_argument.py", preload=p) for p in (0, 1))
+    assert "had an illegal value" in plain.stdout
+    # Between the first report and the end, an older LAPACK goes on with unset variables.
+    ends = [
+        (lines[0], lines[-1]) for lines in (plain.stdout.splitlines(), ours.stdout.splitlines())
+    ]
+    assert (ends[1], ours.stderr) == (ends[0], plain.stderr)
 
 
 @pytest.mark.parametrize("stack", NUMPYS)

@@ -23,7 +23,7 @@ static const Spec CHOLESKY = {"zpotrf", .n = 260, .uplo = 'L'};
 
 /* Everything that may want scratch memory or workers. */
 #define ALL_KINDS                                                                                 \
-    SPECS(VECTOR_PRODUCT, SOLVE, BATCH, LU, CHOLESKY, {"zdotc", .n = 200003},                     \
+    SPECS(VECTOR_PRODUCT, SOLVE, BATCH, LU, CHOLESKY, {"zdotc_sub", .n = 200003},                     \
           {"sasum", .n = 600011}, {"cgemv", .m = 500, .n = 450, .trans = 'C', .incx = -2},        \
           {"dsymv", .n = 700, .incx = 2, .incy = 3}, {"zhpmv", .n = 400},                         \
           {"dgbmv", .m = 700, .n = 700, .kl = 200, .ku = 250, .incy = 2},                         \
@@ -203,7 +203,7 @@ static void same_bits_while_busy(void)
 
 static void same_bits_alignment_any_call(void)
 {
-    same_bits_for_any_alignment(SPECS({"cdotc", .n = 1003}, {"scnrm2", .n = 1003},
+    same_bits_for_any_alignment(SPECS({"cdotc_sub", .n = 1003}, {"scnrm2", .n = 1003},
                                       {"zhemv", .n = 67}, {"strsv", .n = 131, .trans = 'T'},
                                       {"ssbmv", .n = 131, .ku = 40}, {"cherk", .n = 45, .k = 83},
                                       {"dtrsm", .m = 67, .n = 45}, {"sgesv", .m = 67, .n = 3},

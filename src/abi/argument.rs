@@ -62,6 +62,23 @@ argument!([T] *mut T, |p: Self| p, |p: Self| p);
 argument!([] Ints, |p: *const I| Ints::at(p), |p: *const I| Ints::at(p));
 argument!([] IntsMut, |p: *mut I| IntsMut(Ints::at(p)), |p: *mut I| IntsMut(Ints::at(p)));
 argument!([E: Choice] Option<E>, |p: *const c_char| E::of_letter(p.cast::<u8>().read()), |code: Code<E>| code.get());
+argument!([] Ops, |p: *const c_char| Ops::Letters(p), |p: *const Code<Op>| Ops::Codes(p));
+
+/// An array of operations: one letter each in Fortran, as MKL has them.
+#[derive(Clone, Copy)]
+pub enum Ops {
+    Letters(*const c_char),
+    Codes(*const Code<Op>),
+}
+
+impl Ops {
+    pub unsafe fn get(self, i: usize) -> Option<Op> {
+        match self {
+            Self::Letters(p) => Op::of_letter(p.add(i).cast::<u8>().read()),
+            Self::Codes(p) => p.add(i).read().get(),
+        }
+    }
+}
 
 /// Integers of the caller's width, left in its memory until they are needed.
 #[derive(Clone, Copy)]
@@ -89,6 +106,23 @@ impl Ints {
     #[inline(always)]
     fn at<I>(p: *const I) -> Self {
         if size_of::<I>() == 4 { Self::Narrow(p.cast()) } else { Self::Wide(p.cast()) }
+    }
+
+    #[cfg(feature = "lapack")]
+    pub fn address(self) -> *const u8 {
+        match self {
+            Self::Narrow(p) => p.cast(),
+            Self::Wide(p) => p.cast(),
+        }
+    }
+
+    /// The integers from the `i`th on.
+    #[cfg(feature = "lapack")]
+    pub fn skip(self, i: usize) -> Self {
+        match self {
+            Self::Narrow(p) => Self::Narrow(p.wrapping_add(i)),
+            Self::Wide(p) => Self::Wide(p.wrapping_add(i)),
+        }
     }
 
     #[inline(always)]
@@ -152,6 +186,45 @@ choice!(Op: b'N' / 111 => Op::NONE, b'T' / 112 => Op::TRANS, b'C' / 113 => Op::A
 choice!(Uplo: b'U' / 121 => Self::Upper, b'L' / 122 => Self::Lower);
 choice!(Diag: b'N' / 131 => Self::Stored, b'U' / 132 => Self::Unit);
 choice!(Side: b'L' / 141 => Self::Left, b'R' / 142 => Self::Right);
+
+/// The operation of gemv and gbmv, for which OpenBLAS has four more letters that conjugate x too.
+#[derive(Clone, Copy)]
+pub struct VectorOp {
+    pub op: Op,
+    pub conj_x: bool,
+}
+
+impl Choice for VectorOp {
+    #[inline(always)]
+    fn of_letter(letter: u8) -> Option<Self> {
+        let further = || {
+            let at = b"OUSD".iter().position(|&known| known == letter.to_ascii_uppercase())?;
+            Some(Self { op: [Op::NONE, Op::TRANS, Op::CONJ, Op::ADJOINT][at], conj_x: true })
+        };
+        Op::of_letter(letter).map(|op| Self { op, conj_x: false }).or_else(further)
+    }
+
+    #[inline(always)]
+    fn of_code(code: c_int) -> Option<Self> {
+        Op::of_code(code).map(|op| Self { op, conj_x: false })
+    }
+}
+
+/// An option of LAPACK's, in capitals. Each routine has its own.
+#[cfg(feature = "lapack")]
+#[derive(Clone, Copy)]
+pub struct Letter(pub u8);
+
+#[cfg(feature = "lapack")]
+impl Choice for Letter {
+    fn of_letter(letter: u8) -> Option<Self> {
+        Some(Self(letter.to_ascii_uppercase()))
+    }
+
+    fn of_code(_: c_int) -> Option<Self> {
+        None
+    }
+}
 
 /// A type that a routine's body returns, and what callers get for it.
 pub trait Outcome: Default {

@@ -17,6 +17,13 @@ pub fn size(n: isize, position: u8) -> Checked<usize> {
     usize::try_from(n).map_err(|_| position)
 }
 
+/// A size that may not exceed `most`.
+#[cfg(feature = "lapack")]
+#[inline(always)]
+pub fn at_most(n: isize, most: usize, position: u8) -> Checked<usize> {
+    given(usize::try_from(n).ok().filter(|&n| n <= most), position)
+}
+
 /// Exchanges a pair for a row-major call.
 #[inline(always)]
 pub fn swapped_if<A>(swap: bool, first: A, second: A) -> (A, A) {

@@ -85,7 +85,8 @@ macro_rules! export {
 /// INTERFACES [sname: f32, dname: f64] fn name(@row_major, n: isize, ...) -> Result { body }
 /// ```
 /// The interfaces are `both`, `fortran`, `cblas`, or `complex_function` for a Fortran function
-/// whose result compilers disagree about. `@row_major` adds CBLAS's leading layout argument, and
+/// whose result compilers disagree about. With `_or_older`, a macro `either_form` wraps the entry.
+/// `@row_major` adds CBLAS's leading layout argument, and
 /// `for caller` before `fn` gives the body its [`Caller`].
 /// Arguments are [`Argument`](super::argument::Argument)s, and the body gives `Checked` work.
 macro_rules! routines {
@@ -93,7 +94,7 @@ macro_rules! routines {
         $(routines!(@define $interfaces $names $body [$($caller)?] $arguments ($($result)?) $block);)*
 
         #[cfg(all(test, feature = "lapack"))]
-        pub(super) fn declare(all: &mut super::headers::Declarations) {
+        pub(in crate::abi) fn declare(all: &mut $crate::abi::headers::Declarations) {
             $(routines!(@declare all $doc $interfaces $names $arguments ($($result)?));)*
         }
     };
@@ -144,9 +145,24 @@ macro_rules! routines {
 
     (@fortran $name:ident $($rest:tt)*) => {
         routines!(@fortran_entry $($rest)*);
-        export!(concat!(stringify!($name), "_"), fortran::<i32>);
-        export!(concat!(stringify!($name), "_64_"), fortran::<i64>);
-        routines!(@scipy $name);
+        routines!(@fortran_names $name fortran);
+    };
+
+    (@cblas $name:ident $($rest:tt)*) => {
+        routines!(@cblas_entry $($rest)*);
+        routines!(@cblas_names $name cblas);
+    };
+
+    (@fortran_or_older $name:ident $($rest:tt)*) => {
+        routines!(@fortran_entry $($rest)*);
+        either_form!(fortran);
+        routines!(@fortran_names $name either);
+    };
+
+    (@cblas_or_older $name:ident $($rest:tt)*) => {
+        routines!(@cblas_entry $($rest)*);
+        either_form!(cblas);
+        routines!(@cblas_names $name either);
     };
 
     (@complex_function $name:ident $($rest:tt)*) => {
@@ -157,13 +173,19 @@ macro_rules! routines {
             routines!(@fortran_entry $($rest)*);
             $crate::abi::result_pointer::either_convention!(concat!(stringify!($name), "_"), fortran::<i32>);
             $crate::abi::result_pointer::either_convention!(concat!(stringify!($name), "_64_"), fortran::<i64>);
-            routines!(@scipy $name);
+            routines!(@scipy $name fortran);
         };
     };
 
-    (@scipy $name:ident) => {
-        export!(concat!("scipy_", stringify!($name), "_"), fortran::<i32>);
-        export!(concat!("scipy_", stringify!($name), "_64_"), fortran::<i64>);
+    (@fortran_names $name:ident $entry:ident) => {
+        export!(concat!(stringify!($name), "_"), $entry::<i32>);
+        export!(concat!(stringify!($name), "_64_"), $entry::<i64>);
+        routines!(@scipy $name $entry);
+    };
+
+    (@scipy $name:ident $entry:ident) => {
+        export!(concat!("scipy_", stringify!($name), "_"), $entry::<i32>);
+        export!(concat!("scipy_", stringify!($name), "_64_"), $entry::<i64>);
     };
 
     (@fortran_entry ($(@$row_major:ident,)? $($arg:ident: $type:ty),*) $result:tt) => {
@@ -173,15 +195,18 @@ macro_rules! routines {
         }
     };
 
-    (@cblas $name:ident ($(@$row_major:ident,)? $($arg:ident: $type:ty),*) $result:tt) => {
+    (@cblas_entry ($(@$row_major:ident,)? $($arg:ident: $type:ty),*) $result:tt) => {
         unsafe extern "C-unwind" fn cblas<I: Int>(caller: Caller, $($row_major: Code<Layout>,)? $($arg: <$type as Argument>::C<I>),*) -> <routines!(@result $result) as Outcome>::C {
             call(caller, $($row_major.get(),)? $(<$type>::from_c::<I>($arg)),*).to_c()
         }
-        export!(concat!("cblas_", stringify!($name)), cblas::<i32>);
-        export!(concat!("cblas_", stringify!($name), "64_"), cblas::<i64>);
-        export!(concat!("cblas_", stringify!($name), "_64"), cblas::<i64>);
-        export!(concat!("scipy_cblas_", stringify!($name)), cblas::<i32>);
-        export!(concat!("scipy_cblas_", stringify!($name), "64_"), cblas::<i64>);
+    };
+
+    (@cblas_names $name:ident $entry:ident) => {
+        export!(concat!("cblas_", stringify!($name)), $entry::<i32>);
+        export!(concat!("cblas_", stringify!($name), "64_"), $entry::<i64>);
+        export!(concat!("cblas_", stringify!($name), "_64"), $entry::<i64>);
+        export!(concat!("scipy_cblas_", stringify!($name)), $entry::<i32>);
+        export!(concat!("scipy_cblas_", stringify!($name), "64_"), $entry::<i64>);
     };
 
     (@declare $all:ident $doc:literal $interfaces:ident [$($name:ident: $scalar:ty),*] $arguments:tt $result:tt) => {$({
@@ -191,7 +216,7 @@ macro_rules! routines {
     })*};
 
     (@signature $all:ident $doc:literal $interfaces:ident $name:ident ($(@$row_major:ident,)? $($arg:ident: $type:ty),*) $result:tt) => {
-        let arguments = [$(super::headers::argument::<$type>(stringify!($arg))),*];
+        let arguments = [$($crate::abi::headers::argument::<$type>(stringify!($arg))),*];
         let has_layout = !stringify!($($row_major)?).is_empty();
         $all.add::<routines!(@result $result)>(stringify!($interfaces), stringify!($name), $doc, has_layout, &arguments);
     };

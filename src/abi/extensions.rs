@@ -87,6 +87,12 @@ routines! {
         updating(pair(n, x, incx, y, incy), move |cx, xy| level1::axpby(cx, Update { alpha, beta }, xy))
     }
 
+    /// y = alpha conj(x) + y
+    both [caxpyc: C32, zaxpyc: C64]
+    fn axpyc(n: isize, alpha: T, x: *const T, incx: isize, y: *mut T, incy: isize) {
+        updating(pair(n, x, incx, y, incy), move |cx, xy| level1::axpy(cx, alpha, true, xy))
+    }
+
     /// B = alpha op(A)
     both [somatcopy: f32, domatcopy: f64, comatcopy: C32, zomatcopy: C64]
     fn omatcopy(order: Option<Layout>, trans: Option<Op>, rows: isize, cols: isize, alpha: T,
@@ -107,14 +113,14 @@ routines! {
     }
 
     /// gemm on groups of products. Each group has its own options, sizes and scalars.
-    cblas [sgemm_batch: f32, dgemm_batch: f64, cgemm_batch: C32, zgemm_batch: C64]
-    fn gemm_batch(@row_major, transa: *const Code<Op>, transb: *const Code<Op>,
+    both [sgemm_batch: f32, dgemm_batch: f64, cgemm_batch: C32, zgemm_batch: C64]
+    fn gemm_batch(@row_major, transa: Ops, transb: Ops,
                   m: Ints, n: Ints, k: Ints, alpha: *const T, a: *mut *const T, lda: Ints,
                   b: *mut *const T, ldb: Ints, beta: *const T, c: *mut *mut T, ldc: Ints,
                   group_count: isize, group_size: Ints) {
         let operands = move |group: usize, [a, b, c]: [*const T; 3]| {
-            let a = ((*transa.add(group)).get(), (a, lda.get(group)));
-            let b = ((*transb.add(group)).get(), (b, ldb.get(group)));
+            let a = (transa.get(group), (a, lda.get(group)));
+            let b = (transb.get(group), (b, ldb.get(group)));
             let sizes = [m, n, k].map(|sizes| sizes.get(group));
             product(row_major, a, b, (c, ldc.get(group)), sizes, GEMM_POSITIONS)
         };
@@ -133,8 +139,8 @@ routines! {
     }
 
     /// gemm on batch_size products whose matrices lie at equal strides.
-    cblas [sgemm_batch_strided: f32, dgemm_batch_strided: f64,
-           cgemm_batch_strided: C32, zgemm_batch_strided: C64]
+    both [sgemm_batch_strided: f32, dgemm_batch_strided: f64,
+          cgemm_batch_strided: C32, zgemm_batch_strided: C64]
     fn gemm_batch_strided(@row_major, transa: Option<Op>, transb: Option<Op>,
                           m: isize, n: isize, k: isize, alpha: T,
                           a: *const T, lda: isize, stridea: isize,

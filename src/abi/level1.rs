@@ -36,7 +36,11 @@ unsafe fn inputs<'a, T: Copy>(
 
 /// A vector for the routines that ignore one whose increment is not positive.
 #[inline(always)]
-unsafe fn forwards<'a, T: Copy, A>(n: isize, x: *const T, incx: isize) -> Option<Vector<'a, T, A>> {
+pub(super) unsafe fn forwards<'a, T: Copy, A>(
+    n: isize,
+    x: *const T,
+    incx: isize,
+) -> Option<Vector<'a, T, A>> {
     (n > 0 && incx > 0).then(|| Vector::from_raw(x, n as usize, incx))
 }
 
@@ -91,7 +95,7 @@ routines! {
     /// y = alpha x + y
     both [saxpy: f32, daxpy: f64, caxpy: C32, zaxpy: C64]
     fn axpy(n: isize, alpha: T, x: *const T, incx: isize, y: *mut T, incy: isize) {
-        updating(pair(n, x, incx, y, incy), #[inline(always)] move |cx, xy| level1::axpy(cx, alpha, xy))
+        updating(pair(n, x, incx, y, incy), #[inline(always)] move |cx, xy| level1::axpy(cx, alpha, false, xy))
     }
 
     /// y = x
@@ -136,6 +140,18 @@ routines! {
         wary_dot(true, n, x, incx, y, incy)
     }
 
+    /// The sum of x(i) y(i).
+    cblas [cdotu: C32, zdotu: C64]
+    fn c_dotu(n: isize, x: *const T, incx: isize, y: *const T, incy: isize) -> T {
+        returning(move |cx| dot_product(cx, false, inputs(n, x, incx, y, incy)))
+    }
+
+    /// The sum of conj(x(i)) y(i).
+    cblas [cdotc: C32, zdotc: C64]
+    fn c_dotc(n: isize, x: *const T, incx: isize, y: *const T, incy: isize) -> T {
+        returning(move |cx| dot_product(cx, true, inputs(n, x, incx, y, incy)))
+    }
+
     /// result = the sum of x(i) y(i)
     cblas [cdotu_sub: C32, zdotu_sub: C64]
     fn dotu_sub(n: isize, x: *const T, incx: isize, y: *const T, incy: isize, result: *mut T) {
@@ -171,7 +187,7 @@ routines! {
     /// The sum of |re x(i)| + |im x(i)|.
     both [sasum: f32, dasum: f64, scasum: C32, dzasum: C64]
     fn asum(n: isize, x: *const T, incx: isize) -> Re<T> {
-        returning(move |cx| forwards(n, x, incx).map_or(Re::<T>::ZERO, |x| level1::asum(cx, x)))
+        returning(move |cx| forwards(n, x, incx).map_or(Re::<T>::ZERO, |x| level1::sum(cx, x, true)))
     }
 
     /// The index of the first largest |re x(i)| + |im x(i)|.

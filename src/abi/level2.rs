@@ -8,6 +8,13 @@ use keelblas_core::level2;
 /// A vector as it is passed: its address and its increment.
 type Passed<T> = (*const T, isize);
 
+/// What gemv and gbmv do to A, and whether they conjugate x. The real ones never do.
+#[inline(always)]
+fn operation<T: Element>(trans: Option<VectorOp>, row_major: bool) -> Checked<(Op, bool)> {
+    let VectorOp { op, conj_x } = given(trans.filter(|trans| T::COMPLEX || !trans.conj_x), 1)?;
+    Ok((op.flipped_if(row_major), T::COMPLEX && conj_x))
+}
+
 /// The symmetry of ?symv and ?hemv, and of their banded and packed forms.
 fn natural<T: Element>() -> Symmetry {
     if T::COMPLEX { Hermitian } else { Symmetric }
@@ -102,25 +109,31 @@ unsafe fn symmetric_rank<T: Element>(
 routines! {
     /// y = alpha op(A) x + beta y
     both [sgemv: f32, dgemv: f64, cgemv: C32, zgemv: C64]
-    fn gemv(@row_major, trans: Option<Op>, m: isize, n: isize, alpha: T, a: *const T, lda: isize,
+    fn gemv(@row_major, trans: Option<VectorOp>, m: isize, n: isize, alpha: T, a: *const T, lda: isize,
             x: *const T, incx: isize, beta: T, y: *mut T, incy: isize) {
-        let (op, (m, n)) = (given(trans, 1)?.flipped_if(row_major), swapped_if(row_major, m, n));
+        let ((op, conj_x), (m, n)) = (operation::<T>(trans, row_major)?, swapped_if(row_major, m, n));
         let a = matrix(a, (size(m, 2)?, size(n, 3)?), lda, 6)?;
         let (outputs, inputs) = a.t_if(op.trans).shape();
         let (x, y) = (vector(x, inputs, incx, 8)?, vector(y, outputs, incy, 11)?);
-        writing(y, #[inline(always)] move |cx, y| level2::gemv(cx, Update { alpha, beta }, a, op, x, y))
+        writing(y, #[inline(always)] move |cx, y| match conj_x {
+            false => level2::gemv(cx, Update { alpha, beta }, a, op, x, y),
+            true => level2::gbmv_of_conjugate(cx, Update { alpha, beta }, Band::full(a, Region::ALL), op, x, y),
+        })
     }
 
     /// y = alpha op(A) x + beta y, for a banded A
     both [sgbmv: f32, dgbmv: f64, cgbmv: C32, zgbmv: C64]
-    fn gbmv(@row_major, trans: Option<Op>, m: isize, n: isize, kl: isize, ku: isize, alpha: T,
+    fn gbmv(@row_major, trans: Option<VectorOp>, m: isize, n: isize, kl: isize, ku: isize, alpha: T,
             a: *const T, lda: isize, x: *const T, incx: isize, beta: T, y: *mut T, incy: isize) {
-        let op = given(trans, 1)?.flipped_if(row_major);
+        let (op, conj_x) = operation::<T>(trans, row_major)?;
         let ((m, kl), (n, ku)) = swapped_if(row_major, (m, kl), (n, ku));
         let a = band(a, [size(m, 2)?, size(n, 3)?, size(kl, 4)?, size(ku, 5)?], lda, 8)?;
         let (outputs, inputs) = swapped_if(op.trans, a.rows(), a.cols());
         let (x, y) = (vector(x, inputs, incx, 10)?, vector(y, outputs, incy, 13)?);
-        writing(y, move |cx, y| level2::gbmv(cx, Update { alpha, beta }, a, op, x, y))
+        writing(y, move |cx, y| match conj_x {
+            false => level2::gbmv(cx, Update { alpha, beta }, a, op, x, y),
+            true => level2::gbmv_of_conjugate(cx, Update { alpha, beta }, a, op, x, y),
+        })
     }
 
     /// y = alpha A x + beta y, for a symmetric or Hermitian A

@@ -18,6 +18,8 @@ mod argument;
 mod check;
 mod control;
 mod extensions;
+mod extremes;
+mod geadd;
 #[cfg(all(test, feature = "lapack"))]
 mod headers;
 #[cfg(feature = "lapack")]

@@ -82,7 +82,9 @@ enum Convention {
 
 impl Convention {
     fn of(definer: Object, name: &str) -> Self {
-        if definer.is_ours() || OpenBlas::find(definer).is_some() {
+        // Julia's libblastrampoline passes the call on to us, or as yet to nothing.
+        if definer.is_ours() || OpenBlas::find(definer).is_some() || definer.defines("lbt_forward")
+        {
             return Self::Value;
         }
         // MKL's run-time library would answer a trial by loading more libraries.

@@ -11,8 +11,8 @@ use core::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::Relaxed};
 use keelblas_core::context::{LEAST_SCRATCH, MOST_SCRATCH, Scratch};
 
 const HUGE_PAGE: usize = 2 << 20;
-/// Cached mappings beyond one for each thread, for the leader's second lease and other callers.
-const SPARE: usize = 3;
+/// Cached mappings beyond one for each thread, for the leader's further leases and other callers.
+const SPARE: usize = 4;
 const SLOTS: usize = threads::MOST + SPARE;
 
 #[repr(align(64))]

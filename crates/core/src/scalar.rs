@@ -14,6 +14,8 @@ pub unsafe trait Plain: Copy + Send + Sync + 'static {}
 
 // SAFETY: a number.
 unsafe impl Plain for u8 {}
+// SAFETY: a number.
+unsafe impl Plain for u32 {}
 // SAFETY: two numbers, in C's layout.
 unsafe impl<R: Plain> Plain for Complex<R> {}
 

@@ -261,11 +261,44 @@ pub const LU_SMALL: usize = 32;
 pub const CHOLESKY_BLOCK: usize = 32;
 /// The order up to which trtri and lauum have too little work for level 3.
 pub const INVERSE_BLOCK: usize = 8;
-/// Reflectors that QR applies together. More would make the products faster, and the panels slower.
-pub const QR_BLOCK: usize = 48;
+/// Columns that getri solves for at once.
+pub const GETRI_BLOCK: usize = 192;
+
+/// Reflectors to apply together to `cols` columns. More make the products faster, but T costlier.
+pub const fn reflector_block(cols: usize) -> usize {
+    match cols {
+        ..250 => 24,
+        250..2000 => 48,
+        _ => 96,
+    }
+}
 /// Columns of a panel that QR reflects one by one.
 pub const QR_PANEL: usize = 8;
 /// The size up to which a whole matrix is reflected that way.
-pub const QR_SMALL: usize = 16 << 10;
+pub const REFLECT_IN_CACHE: usize = 48 << 10;
+/// A column longer than this is reflected by level 2, whose threads can share it.
+pub const REFLECT_COLUMN: usize = 256 << 10;
 /// Columns that a block of reflectors acts on at once, which bounds its workspace.
 pub const REFLECTED_COLUMNS: usize = 4096;
+
+/// Columns that a reduction takes before it updates the rest. Each of them passes over them all.
+pub const TRIDIAGONAL_PANEL: usize = 16;
+pub const BIDIAGONAL_PANEL: usize = 12;
+/// The size up to which a matrix is made tridiagonal as a whole square, on the stack.
+pub const TRIDIAGONAL_SQUARE: usize = 32 << 10;
+/// The size up to which one is made bidiagonal a reflector at a time.
+pub const BIDIAGONAL_IN_CACHE: usize = 64 << 10;
+/// The piece of a larger one that stays in cache between its two products, and its unit of columns.
+pub const BIDIAGONAL_PIECE: (usize, usize) = (24 << 10, 8);
+/// The least rows of a U that replaces A which are multiplied at once.
+pub const SVD_ROWS: usize = 1024;
+/// The order up to which the QR iteration finds vectors faster than divide and conquer.
+pub const SPECTRUM_LEAF: usize = 32;
+/// What the lower levels of its tree cost for each row.
+pub const SPECTRUM_ROW: usize = 3000;
+/// The rows and the columns of new vectors that a merge makes at once, which bound its room.
+pub const MERGE_BLOCK: (usize, usize) = (768, 384);
+/// What bisection costs for each eigenvalue and row.
+pub const BISECTION_ROW: usize = 120;
+/// Inverse iteration finds up to one in this many eigenvectors.
+pub const FEW_VECTORS: usize = 8;

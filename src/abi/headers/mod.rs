@@ -27,16 +27,18 @@ pub fn argument<A: Argument>(name: &'static str) -> Described {
 fn spell<T>(int: &str) -> String {
     let words = type_name::<T>().split_inclusive([' ', '<']);
     let name: String = words.map(|word| word.rsplit("::").next().unwrap()).collect();
+    let vendor = if int == "CBLAS_INT" { "openblas" } else { "keelblas" };
     let names = [
         ("Code<Layout>", "CBLAS_LAYOUT"),
         ("Code<Op>", "CBLAS_TRANSPOSE"),
+        ("Code<VectorOp>", "CBLAS_TRANSPOSE"),
         ("Code<Uplo>", "CBLAS_UPLO"),
         ("Code<Diag>", "CBLAS_DIAG"),
         ("Code<Side>", "CBLAS_SIDE"),
         (" Complex<f32>", " c_void"),
         (" Complex<f64>", " c_void"),
-        ("Complex<f32>", "keelblas_complex_float"),
-        ("Complex<f64>", "keelblas_complex_double"),
+        ("Complex<f32>", &format!("{vendor}_complex_float")),
+        ("Complex<f64>", &format!("{vendor}_complex_double")),
         (type_name::<core::ffi::c_char>(), "c_char"),
         ("usize", "CBLAS_INDEX"),
         ("i64", int),
@@ -60,7 +62,7 @@ impl Declarations {
             )
             .unwrap();
         };
-        if interfaces != "cblas" {
+        if !interfaces.starts_with("cblas") {
             let list = arguments.iter().map(|a| format!("{}: {},", a.0, a.1)).collect();
             write(
                 &mut self.fortran,
@@ -69,7 +71,7 @@ impl Declarations {
                 spell::<R::Fortran<i64>>("keelblas_int"),
             );
         }
-        if interfaces == "cblas" || interfaces == "both" {
+        if interfaces.starts_with("cblas") || interfaces == "both" {
             let layout = has_layout.then(|| "layout: CBLAS_LAYOUT,".to_owned());
             let list = layout
                 .into_iter()
@@ -110,30 +112,40 @@ fn generate(guard: &str, preamble: &str, rust: &str) -> String {
     String::from_utf8(header).unwrap().lines().map(line).collect()
 }
 
+/// See keelblas_lapack.h.in.
+fn behind_macro(line: &str) -> String {
+    let Some(declaration) = line.strip_suffix(");") else { return format!("{line}\n") };
+    let name = declaration.split([' ', '(']).nth(1).unwrap();
+    format!(
+        "#define {name} KEELBLAS_UNLESS(LAPACK_H, {name})\n{declaration}) __asm__(\"{name}\");\n"
+    )
+}
+
 #[test]
 fn the_committed_headers_are_current() {
-    let mut all = Declarations::default();
-    for declare in [
-        super::level1::declare,
-        super::level2::declare,
-        super::level3::declare,
-        super::extensions::declare,
-        super::lapack::declare,
-    ] {
-        declare(&mut all);
+    use super::lapack::{eigen, equations, orthogonal, singular};
+    use super::{extensions, extremes, geadd, level1, level2, level3};
+    let [mut blas, mut lapack] = [(); 2].map(|()| Declarations::default());
+    let standard = [level1::declare, level2::declare, level3::declare];
+    let beyond = [extensions::declare, extremes::declare, geadd::declare];
+    standard.into_iter().chain(beyond).for_each(|declare| declare(&mut blas));
+    for declare in [equations::declare, orthogonal::declare, eigen::declare, singular::declare] {
+        declare(&mut lapack);
     }
-    for (file, guard, preamble, rust) in [
-        ("cblas.h", "CBLAS_H", include_str!("cblas.h.in"), &*all.cblas),
-        (
-            "keelblas_fortran.h",
-            "KEELBLAS_FORTRAN_H",
-            include_str!("keelblas_fortran.h.in"),
-            &all.fortran,
-        ),
-        ("keelblas.h", "KEELBLAS_H", include_str!("keelblas.h.in"), include_str!("../control.rs")),
+    let config = include_str!("openblas_config.h.in");
+    for (file, preamble, rust) in [
+        ("openblas_config.h", config, ""),
+        ("cblas.h", include_str!("cblas.h.in"), &*blas.cblas),
+        ("keelblas_fortran.h", include_str!("keelblas_fortran.h.in"), &blas.fortran),
+        ("keelblas_lapack.h", include_str!("keelblas_lapack.h.in"), &lapack.fortran),
+        ("keelblas.h", include_str!("keelblas.h.in"), include_str!("../control.rs")),
     ] {
         let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("include").join(file);
-        let header = generate(guard, preamble, rust);
+        let preamble = preamble.replace("@OPENBLAS_CONFIG@", config.trim_end());
+        let mut header = generate(&file.to_uppercase().replace('.', "_"), &preamble, rust);
+        if file == "keelblas_lapack.h" {
+            header = header.lines().map(behind_macro).collect();
+        }
         if std::env::var_os("KEELBLAS_WRITE_HEADERS").is_some() {
             std::fs::write(&path, &header).unwrap();
         }

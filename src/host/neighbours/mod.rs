@@ -162,7 +162,6 @@ impl Neighbours {
     }
 
     /// Whether the BLAS that we displace is OpenBLAS.
-    #[cfg(feature = "lapack")]
     pub fn displaces_openblas(&self) -> bool {
         matches!(self.blas, Blas::Itself | Blas::Displaced) && self.openblas.is_some()
     }

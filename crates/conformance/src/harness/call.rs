@@ -43,8 +43,6 @@ pub struct Interface {
 impl Interface {
     /// The symbols under which keelblas exports a routine for this interface, the usual one first.
     pub fn spellings(self, name: &str) -> Vec<String> {
-        let is_complex_dot = name.ends_with("dotu") || name.ends_with("dotc");
-        let sub = if is_complex_dot && self.api != Api::Fortran { "_sub" } else { "" };
         let affixes: &[_] = match (self.api, self.wide) {
             _ if matches!(name, "lsame" | "xerbla_array") => &[("", "_")],
             (Api::Fortran, false) => &[("", "_"), ("scipy_", "_")],
@@ -52,7 +50,7 @@ impl Interface {
             (_, false) => &[("cblas_", ""), ("scipy_cblas_", "")],
             (_, true) => &[("cblas_", "64_"), ("scipy_cblas_", "64_"), ("cblas_", "_64")],
         };
-        affixes.iter().map(|(prefix, suffix)| format!("{prefix}{name}{sub}{suffix}")).collect()
+        affixes.iter().map(|(prefix, suffix)| format!("{prefix}{name}{suffix}")).collect()
     }
 }
 
@@ -86,6 +84,8 @@ pub(super) struct Array {
     contents: Vec<(View, Matrix)>,
     /// The parts that the routine may write.
     pub outputs: Vec<View>,
+    /// Whether what the routine leaves there may differ from call to call.
+    pub is_unspecified: bool,
 }
 
 impl Array {
@@ -164,6 +164,10 @@ impl<'a> Call<'a> {
 
     pub fn checks_arguments(&mut self) {
         self.checked = true;
+    }
+
+    pub fn is_complex(&self) -> bool {
+        self.kind.complex
     }
 
     pub fn is_cblas(&self) -> bool {
@@ -254,7 +258,15 @@ impl<'a> Call<'a> {
     pub fn array(&mut self, name: &str, kind: Kind, len: usize) -> usize {
         let (name, size) = (name.into(), len * kind.bytes());
         let (bytes, contents, outputs) = Default::default();
-        self.arrays.push(Array { name, kind, size, bytes, contents, outputs });
+        self.arrays.push(Array {
+            name,
+            kind,
+            size,
+            bytes,
+            contents,
+            outputs,
+            is_unspecified: false,
+        });
         self.arrays.len() - 1
     }
 
@@ -273,6 +285,12 @@ impl<'a> Call<'a> {
     pub fn allow_writing(&mut self, array: usize, view: View) -> Handle {
         self.arrays[array].outputs.push(view);
         Handle { array, view }
+    }
+
+    /// For a workspace.
+    pub fn leave_unspecified(&mut self, handle: Handle) -> Handle {
+        self.arrays[handle.array].is_unspecified = true;
+        handle
     }
 
     pub fn pass_array(&mut self, array: usize) -> &mut Self {
@@ -363,8 +381,11 @@ impl<'a> Call<'a> {
         self
     }
 
-    /// Passes an array of CBLAS constants, which have 32 bits in every interface.
+    /// Passes an array of letters, or of CBLAS constants, which have 32 bits in every interface.
     pub fn options(&mut self, name: &str, letters: &[char]) -> &mut Self {
+        if !self.is_cblas() {
+            return self.text(name, &String::from_iter(letters));
+        }
         let constants: Vec<_> = letters.iter().map(|&c| Self::constant(name, c).into()).collect();
         self.integer_array(name, &constants, false);
         self

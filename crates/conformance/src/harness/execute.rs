@@ -33,7 +33,7 @@ pub struct Outcome<'a> {
 
 /// The arguments as they travel, in integer and in floating-point registers.
 pub(super) struct Frame {
-    pub words: [u64; 18],
+    pub words: [u64; 24],
     pub floats: [f64; 2],
     /// Keeps what is passed by address.
     _cells: Vec<Vec<u64>>,
@@ -79,7 +79,7 @@ impl Array {
     }
 
     fn check_same(&self, first: &[u8], again: &[u8], origin: &str) -> Verdict {
-        if first != again {
+        if first != again && !self.is_unspecified {
             for index in 0..first.len() / self.kind.bytes() {
                 let (x, y) = (self.kind.load(first, index), self.kind.load(again, index));
                 ensure!(same_bits(x, y), "{}[{index}] is {y:e}, but {x:e} {origin}", self.name);
@@ -310,7 +310,7 @@ impl<'a> Call<'a> {
             cells.push(cell);
         }
         // The surplus words serve as Fortran's hidden string lengths.
-        let mut frame = Frame { words: [1; 18], floats: [0.0; 2], _cells: cells };
+        let mut frame = Frame { words: [1; 24], floats: [0.0; 2], _cells: cells };
         frame.words[..words.len()].copy_from_slice(&words);
         frame.floats[..floats.len()].copy_from_slice(&floats);
         frame

@@ -72,7 +72,8 @@ pub enum Returns {
 #[rustfmt::skip]
 type Routine<R> = unsafe extern "C" fn(
     f64, f64,
-    u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64,
+    u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64,
+    u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64, u64,
 ) -> R;
 
 /// The first two floating-point registers.
@@ -178,7 +179,8 @@ pub(super) unsafe fn enter(address: *const c_void, frame: &Frame, returns: Retur
             unsafe {
                 transmute::<*const c_void, Routine<$result>>(address)(
                     f[0], f[1], w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10],
-                    w[11], w[12], w[13], w[14], w[15], w[16], w[17],
+                    w[11], w[12], w[13], w[14], w[15], w[16], w[17], w[18], w[19], w[20], w[21],
+                    w[22], w[23],
                 )
             }
         };

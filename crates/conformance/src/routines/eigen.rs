@@ -1,113 +1,185 @@
-//! The steps of the symmetric eigenproblem, judged by residual and orthogonality.
+//! Hermitian eigenproblems, judged by residual, by orthogonality and by the values built in.
 
+use super::spectra::{self, condensed, with_values};
+use super::workspace::*;
 use crate::case::{Case, Data};
 use crate::harness::Storage::{Contiguous, Full};
 use crate::matrix::{Matrix, Shape};
 use crate::model::product;
-use crate::scalar::{Number, ONE, ZERO};
+use crate::scalar::{Number, POISON};
 use crate::{Verdict, ensure};
 
-/// diag(poles) + rho z z', as deflation leaves it: no gap and no z is within rounding of zero.
-struct RankOne {
-    poles: Vec<f64>,
-    z: Vec<f64>,
-    rho: f64,
+struct Problem {
+    uplo: char,
+    /// The triangle, times two to the power `exponent`.
+    stored: Matrix,
+    a: Matrix,
+    exponent: i32,
+    /// In ascending order. If they are not known, only vectors can show that values are right.
+    values: Option<Vec<f64>>,
+    has_nan: bool,
 }
 
-impl RankOne {
-    fn new(case: &mut Case, k: usize) -> Self {
-        let least = 32.0 * case.kind.epsilon();
-        // Sizes from `least` to 1, of which a share are spread evenly in their logarithms.
-        let mut sizes = |count: usize| -> Vec<f64> {
-            let share = case.pick(&[0.0, 0.1, 1.0]);
-            let mut size = || match case.rng.f64() < share {
-                true => least.powf(case.rng.f64()),
-                false => case.rng.f64(),
-            };
-            (0..count).map(|_| size()).collect()
+impl Problem {
+    fn new(case: &mut Case, with_vectors: bool) -> Self {
+        let (n, uplo) = (case.sizes[0], case.uplo());
+        let square = Shape::full(n, n);
+        let (upper, values) = if with_vectors && case.one_in(2) {
+            (
+                if case.one_in(3) { case.finite_matrix(square) } else { condensed(case, square) },
+                None,
+            )
+        } else {
+            let mut values = spectra::values(case, n);
+            let is_definite = case.rng.bool();
+            values
+                .iter_mut()
+                .for_each(|x| *x *= if is_definite || case.rng.bool() { 1.0 } else { -1.0 });
+            values.sort_by(f64::total_cmp);
+            (with_values(case, square, &values, true), Some(values))
         };
-        let (gaps, z, rho) = (sizes(k), sizes(k), sizes(1)[0].max(least.sqrt()));
-        let (total, norm) = (gaps.iter().sum::<f64>(), z.iter().map(|z| z * z).sum::<f64>().sqrt());
-        let (kind, mut pole) = (case.kind, -case.rng.f64());
-        let mut next_pole = |gap: &f64| {
-            pole += (gap / total).max(least);
-            kind.round(pole)
-        };
-        let mut signed = |z: &f64| kind.round((z / norm).max(least)) * case.pick(&[-1.0, 1.0]);
-        Self {
-            poles: gaps.iter().map(&mut next_pole).collect(),
-            z: z.iter().map(&mut signed).collect(),
-            rho: kind.round(rho),
-        }
+        let whole = Matrix::new(square, upper.complex, |i, j| match i.cmp(&j) {
+            std::cmp::Ordering::Less => upper.get(i, j),
+            std::cmp::Ordering::Equal => upper.get(i, j).re.into(),
+            std::cmp::Ordering::Greater => upper.get(j, i).conj(),
+        });
+        let (stored, a, exponent) = spectra::stored(case, &whole);
+        let mut stored = stored.part(square.triangle(uplo));
+        let spoiled =
+            case.entry(stored.shape).filter(|_| case.data == Data::NonFinite && case.one_in(3));
+        spoiled.inspect(|&(i, j)| stored.set(i, j, f64::NAN.into()));
+        stored.map_diagonal(|x| Number::new(x.re, POISON));
+        Self { uplo, stored, a, exponent, values, has_nan: spoiled.is_some() }
     }
 
-    /// Row i of `vectors` belongs to pole `order[i]`.
-    fn check(&self, values: &Matrix, vectors: &Matrix, order: &[usize], epsilon: f64) -> Verdict {
-        let (k, gram) = (order.len(), product(&vectors.op('T'), vectors).value);
-        let bound = (24.0 + 2.0 * (k as f64).sqrt()) * epsilon;
-        for j in 0..k {
-            let (value, v) = (values.get(j, 0).re, |i: usize| vectors.get(i, j).re);
-            let ceiling = self.poles.get(j + 1).copied().unwrap_or(f64::INFINITY);
-            ensure!((self.poles[j]..=ceiling).contains(&value), "value {j} is outside its poles");
-            let along: f64 = (0..k).map(|i| self.z[order[i]] * v(i)).sum();
-            for (i, &pole) in order.iter().enumerate() {
-                let residual = (self.poles[pole] - value) * v(i) + self.rho * self.z[pole] * along;
-                ensure!(residual.abs() <= bound, "vector {j} has a residual of {residual:e}");
-                let overlap = gram.get(i, j).re - f64::from(u8::from(i == j));
-                ensure!(overlap.abs() <= bound, "vectors {i} and {j} are out by {overlap:e}");
-            }
+    /// The values have the places from `first` on.
+    fn check(
+        &self,
+        case: &Case,
+        first: usize,
+        values: &Matrix,
+        vectors: Option<&Matrix>,
+    ) -> Verdict {
+        let values: Vec<_> = values
+            .shape
+            .entries()
+            .map(|(i, _)| times_power(values.get(i, 0), -self.exponent).re)
+            .collect();
+        if self.has_nan {
+            ensure!(values.iter().all(|x| x.is_nan()), "a NaN in A left the values {values:?}");
+            return Ok(());
         }
-        Ok(())
+        ensure!(values.is_sorted(), "the values are out of order: {values:?}");
+        let n = self.a.shape.rows;
+        let row_sums = (0..n).map(|i| (0..n).map(|j| self.a.get(i, j).norm()).sum());
+        let size = match &self.values {
+            Some(known) => known.iter().fold(0.0, |most: f64, x| most.max(x.abs())),
+            None => row_sums.fold(0.0, f64::max),
+        };
+        let bound = tolerance(case, n) * size;
+        for (got, want) in values.iter().zip(self.values.iter().flat_map(|known| &known[first..])) {
+            ensure!((got - want).abs() <= bound, "a value is {got:e}, not {want:e}");
+        }
+        let Some(z) = vectors else { return Ok(()) };
+        // Inverse iteration is good only to a multiple of the order, in LAPACK too.
+        let slack = if values.len() < n { 1.0 + n as f64 / 16.0 } else { 1.0 };
+        let stretched = Matrix::new(z.shape, z.complex, |i, j| z.get(i, j) * values[j]);
+        check_close("A Z", &product(&self.a, z).value, &stretched, slack * bound)?;
+        let gram = product(&z.op('C'), z).value;
+        check_close("Z* Z", &gram, &identity(gram.shape, z.complex), slack * tolerance(case, n))
     }
 }
 
-pub fn laed3(case: &mut Case) -> Verdict {
-    case.data = Data::Random;
-    let k = case.sizes[0];
-    let problem = RankOne::new(case, k);
-    let mut order: Vec<_> = (0..k).collect();
-    case.rng.shuffle(&mut order);
-    let first = case.rng.usize(0..=k);
-    let both = case.rng.usize(0..=k - first);
-    // Each half starts with an identity, through which the small problem's vectors show.
-    let [upper, lower] = [first + both, k - first].map(|cols| {
-        let shape = Shape::full(cols + case.rng.usize(0..4), cols);
-        Matrix::new(shape, false, |i, j| match () {
-            () if i >= cols => case.number(),
-            () if i == j => ONE,
-            () => ZERO,
-        })
-    });
-    let (n1, n) = (upper.shape.rows, upper.shape.rows + lower.shape.rows);
-    let entries = |a: &Matrix| a.shape.entries().map(|(i, j)| a.get(i, j)).collect::<Vec<_>>();
-    let packed = Matrix::vector(false, &[entries(&upper), entries(&lower)].concat());
-    let vector = |x: &[f64]| Matrix::new(Shape::full(x.len(), 1), false, |i, _| Number::from(x[i]));
-    let unset = |rows, cols| Matrix::new(Shape::full(rows, cols), false, |_, _| ZERO).poisoned();
-    let from_one: Vec<_> = order.iter().map(|i| i + 1).collect();
+pub fn syevd(case: &mut Case) -> Verdict {
+    let (n, jobz, complex) = (case.sizes[0], case.option("NVV"), case.kind.complex);
+    let (problem, mut workspace) = (Problem::new(case, jobz == 'V'), Workspace::new(case));
+    let mut a = problem.stored.clone();
+    if jobz == 'V' {
+        let poison = Number::new(POISON, POISON);
+        a = Matrix::new(problem.a.shape, complex, |i, j| {
+            if a.shape.contains(i, j) { a.get(i, j) } else { poison }
+        });
+    }
+    let least = match (jobz, complex) {
+        _ if n <= 1 => [1; 3],
+        ('V', false) => [1 + 6 * n + 2 * n * n, 0, 3 + 5 * n],
+        ('V', true) => [2 * n + n * n, 1 + 5 * n + 2 * n * n, 3 + 5 * n],
+        (_, false) => [2 * n + 1, 0, 1],
+        (_, true) => [n + 1, n, 1],
+    };
 
     let mut call = case.lapack_call();
-    call.size("k", k).size("n", n).size("n1", n1);
-    let values = call.output("d", &unset(k, 1), Contiguous);
-    let q = call.output("q", &unset(n, k), Full);
-    call.real("rho", problem.rho).input("dlambda", &vector(&problem.poles), Contiguous);
-    call.input("q2", &packed, Contiguous).integers("indx", &from_one);
-    call.integers("ctot", &[first, both, k - first - both, n - k]);
-    call.output("w", &vector(&problem.z), Contiguous);
-    call.output("s", &vector(&vec![0.0; k * (first + both).max(k - first)]), Contiguous);
-    let info = call.info();
-    let outcome = call.run()?;
-    ensure!(outcome.integers(info) == [0], "INFO is {:?}", outcome.integers(info));
-
-    let q = outcome.matrix(q);
-    let rows = |a: &Matrix, start: usize, rows: usize| {
-        Matrix::new(Shape::full(rows, k), false, |i, j| a.get(start + i, j))
-    };
-    let row_of = |i: usize| if i < first + both { i } else { n1 + i - first };
-    let vectors = Matrix::new(Shape::full(k, k), false, |i, j| q.get(row_of(i), j));
-    problem.check(&outcome.matrix(values), &vectors, &order, case.kind.epsilon())?;
-    for (half, from, to) in [(&upper, 0, 0), (&lower, first, n1)] {
-        let want = product(half, &rows(&vectors, from, half.shape.cols));
-        case.check("a half of Q", &rows(&q, to, half.shape.rows), &want)?;
+    call.may_raise = problem.has_nan;
+    call.option("jobz", jobz).option("uplo", problem.uplo).size("n", n);
+    let a = call.operand("a", &a, Full, !workspace.is_query);
+    let w = call.operand("w", &unset(n, 1, false), Contiguous, !workspace.is_query);
+    for (name, least) in arrays(complex, least) {
+        workspace.told(&mut call, name, least, true);
     }
-    Ok(())
+    let fails = problem.has_nan && n > 2 && (jobz == 'N' || n <= 25);
+    let Some(outcome) = workspace.run(&mut call, fails.into())? else { return Ok(()) };
+    problem.check(case, 0, &outcome.matrix(w), (jobz == 'V').then(|| outcome.matrix(a)).as_ref())
+}
+
+/// The names of the arrays that a type has, with their least lengths.
+fn arrays(complex: bool, least: [usize; 3]) -> impl Iterator<Item = (&'static str, usize)> {
+    ["work", "rwork", "iwork"]
+        .into_iter()
+        .zip(least)
+        .filter(move |array| complex || array.0 != "rwork")
+}
+
+pub fn syevr(case: &mut Case) -> Verdict {
+    let (n, jobz, complex) = (case.sizes[0], case.option("NVV"), case.kind.complex);
+    let (problem, mut workspace) = (Problem::new(case, jobz == 'V'), Workspace::new(case));
+    let (mut range, mut places) = (case.option("AIV"), 0..n);
+    if range != 'A' && n > 0 {
+        let (start, most) = (case.rng.usize(..n), case.pick(&[n / 8 + 1, n]));
+        places = start..n.min(start + case.rng.usize(1..=most));
+    }
+    // An interval must end well clear of every eigenvalue.
+    let end_at = |place: usize| match problem.values.as_deref()? {
+        _ if place == 0 => Some(-2.0),
+        _ if place == n => Some(2.0),
+        values => {
+            Some((values[place - 1] + values[place]) / 2.0).filter(|x| values[place] - x > 1e-4)
+        }
+    };
+    let interval = end_at(places.start).zip(end_at(places.end)).filter(|_| !problem.has_nan);
+    if range == 'V' && interval.is_none() {
+        range = 'I';
+    }
+    let (low, high) = interval.filter(|_| range == 'V').unwrap_or((POISON, POISON));
+    let scaled = |x: f64| if x.is_nan() { x } else { times_power(x.into(), problem.exponent).re };
+    let (written, found) = (!workspace.is_query, places.len());
+
+    let mut call = case.lapack_call();
+    call.may_raise = problem.has_nan;
+    call.option("jobz", jobz).option("range", range).option("uplo", problem.uplo).size("n", n);
+    call.operand("a", &problem.stored, Full, written);
+    call.real("vl", scaled(low)).real("vu", scaled(high));
+    call.integer("il", places.start as isize + 1).integer("iu", places.end as isize);
+    call.real("abstol", case.pick(&[0.0, f32::MIN_POSITIVE.into()]));
+    let m = call.integer_output("m", 1);
+    let w = call.operand("w", &unset(n, 1, false), Contiguous, written);
+    let z = call.operand(
+        "z",
+        &if jobz == 'V' { unset(n, found, complex) } else { unset(0, 0, complex) },
+        Full,
+        written,
+    );
+    let has_support = jobz == 'V' && range != 'V' && found == n;
+    let support = call.integer_output("isuppz", if has_support { 2 * n } else { 0 });
+    let least = [if complex { 2 * n } else { 26 * n }, 24 * n, 10 * n];
+    for (name, least) in arrays(complex, least) {
+        workspace.told(&mut call, name, least, true);
+    }
+    let Some(outcome) = workspace.run(&mut call, 0)? else { return Ok(()) };
+    ensure!(outcome.integers(m) == [found as i64], "M is {:?}, not {found}", outcome.integers(m));
+    ensure!(
+        outcome.integers(support).chunks(2).all(|ends| ends == [1, n as i64]),
+        "ISUPPZ is wrong"
+    );
+    let values = outcome.matrix(w).part(Shape::full(found, 1));
+    problem.check(case, places.start, &values, (jobz == 'V').then(|| outcome.matrix(z)).as_ref())
 }

@@ -49,6 +49,30 @@ pub fn imatcopy(case: &mut Case) -> Verdict {
     case.check("A", &call.run()?.matrix(out), &want)
 }
 
+pub fn geadd(case: &mut Case) -> Verdict {
+    let ([m, n, _], alpha, beta) = (case.sizes, case.alpha(), case.beta());
+    let letters = [(); 2].map(|()| case.trans_or_r("NNTC"));
+    let ops = letters.map(|letter| if matches!(letter, 'T' | 'C') { 'T' } else { 'N' });
+    let [a, c] = ops.map(|op| case.matrix(Shape::full(m, n).op(op)));
+    let mut call = case.checked_call();
+    let pass_options = |call: &mut Call| {
+        call.option("transa", letters[0]).option("transc", letters[1]);
+    };
+    // The options are checked before the matrices, although in Fortran they come last.
+    call.numbered = false;
+    if call.is_cblas() {
+        pass_options(&mut call);
+    }
+    call.size("m", m).size("n", n).scalar("alpha", alpha).factor("a", alpha, &a, Full);
+    let out = call.scalar("beta", beta).scaled("c", beta, &c, Full);
+    if !call.is_cblas() {
+        pass_options(&mut call);
+    }
+    let want =
+        sum(c.shape, c.complex, &[Scaled(alpha, &a.op(ops[0]).op(ops[1])), Scaled(beta, &c)]);
+    case.check("C", &call.run()?.matrix(out), &want)
+}
+
 /// Products that share their sizes, options and scalars.
 struct Group {
     gemm: Gemm,
@@ -193,7 +217,9 @@ pub fn strided(case: &mut Case) -> Verdict {
 /// As many equal products as divide n. They share A, by a stride of zero.
 fn strided_slices(case: &mut Case) -> Verdict {
     // Only so do the slices of B and C follow each other without overlap.
-    case.interface.api = Api::ColumnMajor;
+    if case.interface.api == Api::RowMajor {
+        case.interface.api = Api::ColumnMajor;
+    }
     let mut call = case.checked_call();
     let (n, mut whole) = (case.sizes[1], Group::new(case, &mut call, case.sizes));
     whole.gemm.transb = 'N';

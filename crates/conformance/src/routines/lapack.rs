@@ -1,11 +1,12 @@
 //! LU, Cholesky and triangular inverses, judged by their residuals, pivots and INFO.
 
 use super::solution::System;
+use super::workspace::{Workspace, check_close, identity, tolerance};
 use crate::case::{Case, Data};
 use crate::harness::Storage::Full;
 use crate::harness::{Handle, Outcome};
 use crate::matrix::{Matrix, Shape};
-use crate::model::Term::Product;
+use crate::model::Term::{Product, Scaled};
 use crate::model::{product, sum};
 use crate::scalar::{Number, ONE, POISON, ZERO, abs1};
 use crate::{Verdict, ensure};
@@ -190,14 +191,19 @@ pub fn gesv(case: &mut Case) -> Verdict {
     lu.check_solution(case, 'N', &x, &b)
 }
 
-pub fn getrs(case: &mut Case) -> Verdict {
-    let [n, nrhs, _] = case.sizes;
+/// Well-conditioned factors of order `n` in one matrix, and their pivots counted from 1.
+fn factors(case: &mut Case, n: usize) -> (Matrix, Vec<usize>) {
     case.data = Data::Random;
-    let (square, trans) = (Shape::full(n, n), case.trans_or_r("NNTC"));
+    let square = Shape::full(n, n);
     let (l, u) =
         (case.triangular(square, 'L', 'U').stored, case.triangular(square, 'U', 'N').stored);
     let packed = Matrix::new(square, l.complex, |i, j| l.get(i, j) + u.get(i, j));
-    let ipiv: Vec<_> = (1..=n).map(|i| case.rng.usize(i..=n)).collect();
+    (packed, (1..=n).map(|i| case.rng.usize(i..=n)).collect())
+}
+
+pub fn getrs(case: &mut Case) -> Verdict {
+    let ([n, nrhs, _], trans) = (case.sizes, case.trans_or_r("NNTC"));
+    let (packed, ipiv) = factors(case, n);
     let b = case.matrix(Shape::full(n, nrhs));
 
     let mut call = case.lapack_call();
@@ -207,6 +213,107 @@ pub fn getrs(case: &mut Case) -> Verdict {
     check_info(&outcome, info, None)?;
     let lu = Lu::unpack(&packed, ipiv.iter().map(|pivot| pivot - 1).collect());
     lu.check_solution(case, trans, &outcome.matrix(out), &b)
+}
+
+pub fn getri(case: &mut Case) -> Verdict {
+    let n = case.sizes[0];
+    let ((mut packed, ipiv), zeros, mut workspace) =
+        (factors(case, n), defects(case, n), Workspace::new(case));
+    zeros.iter().for_each(|&i| packed.set(i, i, ZERO));
+    let mut call = case.lapack_call();
+    let out =
+        call.size("n", n).operand("a", &packed, Full, !workspace.is_query && zeros.is_empty());
+    workspace.told(call.integers("ipiv", &ipiv), "work", n, true);
+    let outcome = workspace.run(&mut call, zeros.first().map_or(0, |&i| i as i64 + 1))?;
+    let Some(outcome) = outcome.filter(|_| zeros.is_empty()) else { return Ok(()) };
+    let lu = Lu::unpack(&packed, ipiv.iter().map(|pivot| pivot - 1).collect());
+    let left = product(&lu.l, &product(&lu.u, &outcome.matrix(out)).value).value;
+    check_close(
+        "L U X",
+        &left,
+        &lu.exchanged(&identity(packed.shape, packed.complex)),
+        tolerance(case, n),
+    )
+}
+
+pub fn laswp(case: &mut Case) -> Verdict {
+    let [m, n, _] = case.sizes;
+    let (mut a, inc) = (case.matrix(Shape::full(m, n)), case.pick(&[1isize, 1, -1, 2, -3, 0]));
+    let start = case.rng.usize(0..=m);
+    let (rows, step) = (start..case.rng.usize(start..=m), inc.unsigned_abs());
+    let mut ipiv = vec![0; start + rows.len() * step.max(1)];
+    let place = |i: usize| start + (i - start) * step;
+    rows.clone().for_each(|i| ipiv[place(i)] = case.rng.usize(1..=m));
+
+    let mut call = case.call();
+    call.takes_zero_ld = false;
+    let out = call.integer("n", n as isize).output("a", &a, Full);
+    call.integer("k1", start as isize + 1).integer("k2", rows.end as isize);
+    let got = call.integers("ipiv", &ipiv).integer("incx", inc).run()?.matrix(out);
+    let mut order: Vec<_> = rows.filter(|_| inc != 0).collect();
+    if inc < 0 {
+        order.reverse();
+    }
+    order.into_iter().for_each(|i| a.swap_rows(i, ipiv[place(i)] - 1));
+    sum(a.shape, a.complex, &[Scaled(ONE, &a)]).check("A", &got, 0.0)
+}
+
+/// A well-conditioned Cholesky factor, and the matrix that it is the factor of.
+fn cholesky_factor(case: &mut Case, uplo: char) -> (Matrix, Matrix) {
+    case.data = Data::Random;
+    let n = case.sizes[0];
+    let mut factor = case.triangular(Shape::full(n, n), uplo, 'N').meant;
+    factor.map_diagonal(|x| case.kind.round(x.norm()).into());
+    let lower = factor.op(if uplo == 'L' { 'N' } else { 'C' });
+    (factor, product(&lower, &lower.op('C')).value)
+}
+
+/// potrs, or posv if the routine `factors` the matrix too.
+pub fn potrs(case: &mut Case, factors: bool) -> Verdict {
+    let ([n, nrhs, _], uplo) = (case.sizes, case.uplo());
+    let ((factor, a), b) = (cholesky_factor(case, uplo), case.finite_matrix(Shape::full(n, nrhs)));
+    let mut given = if factors { a.part(factor.shape) } else { factor.clone() };
+    let failure = defects(case, n).first().copied().filter(|_| factors);
+    failure.inspect(|&i| given.set(i, i, -ONE));
+    let mut call = case.lapack_call();
+    let left = call
+        .option("uplo", uplo)
+        .size("n", n)
+        .size("nrhs", nrhs)
+        .operand("a", &given, Full, factors);
+    let (out, info) = (call.operand("b", &b, Full, failure.is_none()), call.info());
+    let outcome = call.run()?;
+    check_info(&outcome, info, failure)?;
+    if failure.is_some() {
+        return Ok(());
+    }
+    if factors {
+        check_close("the factor", &outcome.matrix(left), &factor, tolerance(case, n))?;
+    }
+    check_close("A X", &product(&a, &outcome.matrix(out)).value, &b, 2.0 * tolerance(case, n))
+}
+
+pub fn potri(case: &mut Case) -> Verdict {
+    let (n, uplo) = (case.sizes[0], case.uplo());
+    let ((mut factor, a), zeros) = (cholesky_factor(case, uplo), defects(case, n));
+    zeros.iter().for_each(|&i| factor.set(i, i, ZERO));
+    let mut call = case.lapack_call();
+    let out = call.option("uplo", uplo).size("n", n).operand("a", &factor, Full, zeros.is_empty());
+    let (info, outcome) = (call.info(), call.run()?);
+    check_info(&outcome, info, zeros.first().copied())?;
+    if !zeros.is_empty() {
+        return Ok(());
+    }
+    let half = outcome.matrix(out);
+    let whole = Matrix::new(a.shape, a.complex, |i, j| {
+        if half.shape.contains(i, j) { half.get(i, j) } else { half.get(j, i).conj() }
+    });
+    check_close(
+        "A X",
+        &product(&a, &whole).value,
+        &identity(a.shape, a.complex),
+        tolerance(case, n),
+    )
 }
 
 pub fn potrf(case: &mut Case) -> Verdict {
@@ -283,7 +390,7 @@ pub fn trtri(case: &mut Case) -> Verdict {
     if diag == 'U' {
         inverse.map_diagonal(|_| ONE);
     }
-    let identity = Matrix::new(a.shape, a.complex, |i, j| if i == j { ONE } else { ZERO });
+    let identity = identity(a.shape, a.complex);
     // An algorithm bounds the residual on one side only. The other gets an ordinary entry's error.
     let slack = 4.0 * case.epsilon() / (n as f64).sqrt();
     System { side: 'L', a: &a, alpha: ONE, b: &identity }.check(&inverse, case.epsilon(), slack)

@@ -121,6 +121,15 @@ pub fn axpy(case: &mut Case) -> Verdict {
     pairs.update(case.epsilon(), call.scalar("alpha", alpha), [alpha, ONE], false)
 }
 
+pub fn axpyc(case: &mut Case) -> Verdict {
+    let mut call = begin(case);
+    let (mut pairs, alpha) = (Pairs::new(case), case.alpha());
+    call.scalar("alpha", alpha).factor("x", alpha, &pairs.vectors[0], Strided(pairs.incs[0]));
+    let out = call.output("y", &pairs.vectors[1], Strided(pairs.incs[1]));
+    pairs.vectors[0] = pairs.vectors[0].op('R');
+    pairs.check(case.epsilon(), &call.run()?, [None, Some(out)], [[ONE, ZERO], [alpha, ONE]])
+}
+
 pub fn axpby(case: &mut Case) -> Verdict {
     let mut call = begin(case);
     let (pairs, alpha) = (Pairs::new(case), case.alpha());
@@ -234,13 +243,9 @@ fn pass_dot(case: &mut Case, call: &mut Call, trans: char) -> Estimate {
 }
 
 pub fn dot(case: &mut Case, trans: char) -> Verdict {
-    if case.kind.complex && case.spec().is_some() && case.interface.api == Api::Fortran {
-        // Libraries differ in how they return a complex value, so that has a stress case of its own.
-        case.interface.api = Api::ColumnMajor;
-    }
     let mut call = begin(case);
     let want = pass_dot(case, &mut call, trans);
-    let got = if case.kind.complex && call.is_cblas() {
+    let got = if case.routine.ends_with("_sub") {
         let out = call.variable("result", Number::new(POISON, POISON), true);
         call.run()?.number(out)
     } else {
@@ -269,12 +274,13 @@ pub fn wide_dot(case: &mut Case, offset: bool) -> Verdict {
     check_result(&want, call.run()?.returned, f64::EPSILON)
 }
 
-pub fn asum(case: &mut Case) -> Verdict {
+/// The sum of what `term` makes of each real and imaginary part.
+pub fn sum_of_parts(case: &mut Case, term: fn(f64) -> f64) -> Verdict {
     let mut call = begin(case);
     let (x, inc) = single(case);
     call.returns = Returns::Scalar(case.kind.real());
     let got = call.input("x", &x, Strided(inc)).run()?.returned;
-    let terms = parts(&x).map(|x| if inc > 0 { x.re.abs().into() } else { ZERO });
+    let terms = parts(&x).map(|x| if inc > 0 { term(x.re).into() } else { ZERO });
     check_result(&product(&terms.op('T'), &terms.map(|_| ONE)), got, case.epsilon())
 }
 
@@ -317,23 +323,34 @@ pub fn nrm2(case: &mut Case) -> Verdict {
         .map_err(|e| format!("times 2^{exponent}: {e}"))
 }
 
-pub fn iamax(case: &mut Case) -> Verdict {
+/// How a search measures an element.
+pub type Measure = fn(Number) -> f64;
+
+/// i?amax and its kin, which find the first element with the highest `sign` times its `measure`.
+/// A name that starts with `i` returns its index, and any other its measure.
+pub fn search(case: &mut Case, measure: Measure, sign: f64) -> Verdict {
     let mut call = begin(case);
     let (mut x, inc) = single(case);
     if inc != 0 && case.one_in(2) {
-        for sign in [1.0, -1.0] {
-            case.entry(x.shape).inspect(|&(i, _)| x.set(i, 0, (sign * 9.0).into()));
+        for value in [9.0, -9.0, 0.0, 0.0] {
+            case.entry(x.shape).inspect(|&(i, _)| x.set(i, 0, value.into()));
         }
     }
-    // The first maximum wins, and a NaN only by coming first.
-    let size = |i| case.kind.round(abs1(x.get(i, 0)));
-    let first = (0..x.shape.rows).reduce(|best, i| if size(i) > size(best) { i } else { best });
-    let want = first.filter(|_| inc > 0).map_or(0, |i| i + usize::from(!call.is_cblas()));
+    // The first of equals wins, and a NaN only by coming first.
+    let size = |i| case.kind.round(measure(x.get(i, 0)));
+    let first = (0..x.shape.rows)
+        .reduce(|best, i| if sign * size(i) > sign * size(best) { i } else { best });
     // Comparing with a NaN is an invalid operation.
     call.may_raise |= x.shape.entries().any(|(i, _)| x.get(i, 0).is_nan());
-    call.returns =
-        if call.is_cblas() || case.interface.wide { Returns::Int64 } else { Returns::Int32 };
+    let want = if case.routine.starts_with('i') {
+        call.returns =
+            if call.is_cblas() || case.interface.wide { Returns::Int64 } else { Returns::Int32 };
+        first.filter(|_| inc > 0).map_or(0, |i| i + usize::from(!call.is_cblas())) as f64
+    } else {
+        call.returns = Returns::Scalar(case.kind.real());
+        first.filter(|_| inc >= 0).map_or(0.0, size)
+    };
     let got = call.input("x", &x, Strided(inc)).run()?.returned.re;
-    ensure!(got == want as f64, "it returned {got}, not {want}");
+    ensure!(got == want || (got.is_nan() && want.is_nan()), "it returned {got}, not {want}");
     Ok(())
 }

@@ -89,7 +89,7 @@ fn finish_product(
     mut call: Call,
     stored: &Matrix,
     storage: Storage,
-    a: &Matrix,
+    (a, x_op): (&Matrix, char),
 ) -> Verdict {
     let (alpha, beta) = (case.alpha(), case.beta());
     let (x, y) = (case.vector(a.shape.cols), case.vector(a.shape.rows));
@@ -99,7 +99,7 @@ fn finish_product(
         return call.input("y", &y, Strided(case.increment("y"))).run().map(drop);
     }
     let out = call.scaled("y", beta, &y, Strided(case.increment("y")));
-    let want = sum(y.shape, y.complex, &[Product(alpha, a, &x), Scaled(beta, &y)]);
+    let want = sum(y.shape, y.complex, &[Product(alpha, a, &x.op(x_op)), Scaled(beta, &y)]);
     case.check("y", &call.run()?.matrix(out), &want)
 }
 
@@ -115,13 +115,23 @@ pub fn gemv(case: &mut Case, storage: Storage) -> Verdict {
         kl = case.rng.usize(..=m + 1);
     }
     let mut shape = Shape::full(m, n);
-    call.option("trans", trans).size("m", m).size("n", n);
+    // OpenBLAS has a second letter for each operation, which conjugates x too.
+    let has_more = case.kind.complex && !call.is_cblas() && case.executor.is_keelblas_harness();
+    let second = "NTRC"
+        .chars()
+        .zip("OUSD".chars())
+        .find(|pair| pair.0 == trans)
+        .filter(|_| has_more && case.one_in(4));
+    let (letter, x_op) = second.map_or((trans, 'N'), |pair| (pair.1, 'R'));
+    call.option_rejecting("trans", letter, if case.kind.complex { "" } else { "O" })
+        .size("m", m)
+        .size("n", n);
     if storage == Band {
         shape = shape.band(kl, ku);
         call.size("kl", kl).size("ku", ku);
     }
     let a = case.matrix(shape);
-    finish_product(case, call, &a, storage, &a.op(trans))
+    finish_product(case, call, &a, storage, (&a.op(trans), x_op))
 }
 
 pub fn symv(case: &mut Case, storage: Storage) -> Verdict {
@@ -129,7 +139,7 @@ pub fn symv(case: &mut Case, storage: Storage) -> Verdict {
     let mut call = case.checked_call();
     let shape = square(case, call.option("uplo", uplo), storage);
     let a = case.symmetric(shape, uplo, symmetry(case));
-    finish_product(case, call, &a.stored, storage, &a.meant)
+    finish_product(case, call, &a.stored, storage, (&a.meant, 'N'))
 }
 
 pub fn triangular(case: &mut Case, storage: Storage, action: Action) -> Verdict {

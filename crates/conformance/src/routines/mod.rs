@@ -10,14 +10,17 @@ mod level3;
 mod orthogonal;
 mod rotations;
 mod semantics;
+mod singular;
 mod solution;
+mod spectra;
+mod workspace;
 
 use crate::Verdict;
 use crate::case::Case;
 use crate::case::Symmetry::{Hermitian, Symmetric};
 use crate::harness::Storage::{Band, Full, Packed};
 use crate::harness::{Api, Interface};
-use crate::scalar::Kind;
+use crate::scalar::{Kind, abs1};
 use level2::Action::{Multiply, Solve};
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -28,7 +31,7 @@ type Test = fn(&mut Case) -> Verdict;
 type Group = (&'static str, &'static [Family]);
 
 pub struct Family {
-    /// `?` stands for the letter of each type.
+    /// `?` stands for the letter of each type. `#` does too, but puts its real type's letter first.
     pattern: &'static str,
     types: &'static str,
     pub test: Test,
@@ -43,9 +46,18 @@ pub struct Family {
 
 impl Family {
     pub fn routines(&self) -> impl Iterator<Item = (String, Kind)> {
-        self.types
-            .chars()
-            .map(|c| (self.pattern.replace('?', &c.to_string()), Kind::from_letter(c)))
+        self.types.chars().map(|c| {
+            let letters = match c {
+                'c' => "sc".into(),
+                'z' => "dz".into(),
+                _ => c.to_string(),
+            };
+            (self.pattern.replace('?', &c.to_string()).replace('#', &letters), Kind::from_letter(c))
+        })
+    }
+
+    const fn small(self, small: usize) -> Self {
+        Self { small, ..self }
     }
 
     const fn passes(self, passes: usize) -> Self {
@@ -147,6 +159,10 @@ const REFLECTIONS: Shapes = &[
     [2000..5000, UNUSED, 9..60],
     [9..30, UNUSED, 4101..4300],
 ];
+const SPECTRA: Shapes = &[[100..200, UNUSED, UNUSED], [200..330, UNUSED, UNUSED]];
+/// The rows, the right-hand sides and the columns.
+const DECOMPOSITIONS: Shapes =
+    &[[130..260, SKINNY, 130..260], [600..1500, 1..40, 9..70], [9..70, 1..40, 600..1500]];
 const WIDE_SYSTEMS: Shapes = &[[1101..1200, 17..50, 1101..1200]];
 /// Each product's sizes, which a batch's groups divide by small numbers.
 const BATCHES: Shapes =
@@ -161,7 +177,8 @@ const STRESSED: [Group; 5] = [
     ("level2", LEVEL2),
     ("level1", LEVEL1),
 ];
-const OTHERS: [Group; 3] = [("eigen", EIGEN), ("further", FURTHER), ("helpers", HELPERS)];
+const OTHERS: [Group; 4] =
+    [("drivers", DRIVERS), ("openblas", OPENBLAS), ("further", FURTHER), ("helpers", HELPERS)];
 
 pub fn families() -> impl Iterator<Item = &'static Family> {
     STRESSED.into_iter().chain(OTHERS).flat_map(|(_, families)| families)
@@ -213,17 +230,46 @@ const LAPACK: &[Family] = &[
     family("?ungqr", COMPLEX, REFLECTIONS, orthogonal::orgqr).fortran(),
 ];
 
-const EIGEN: &[Family] = &[family("?laed3", REAL, SQUARES.split_at(2).0, eigen::laed3).fortran()];
+/// The rest of LAPACK. The model takes long over these, so they have fewer cases.
+const DRIVERS: &[Family] = &[
+    family("?gesdd", ALL, DECOMPOSITIONS, singular::gesdd).fortran().passes(2).small(160),
+    family("?syevd", REAL, SPECTRA, eigen::syevd).fortran().passes(2).small(160),
+    family("?heevd", COMPLEX, SPECTRA, eigen::syevd).fortran().passes(2).small(160),
+    family("?syevr", REAL, SPECTRA, eigen::syevr).fortran().passes(2).small(160),
+    family("?heevr", COMPLEX, SPECTRA, eigen::syevr).fortran().passes(2).small(160),
+    family("?gelsd", ALL, DECOMPOSITIONS, singular::gelsd).fortran().small(100),
+    family("?gels", ALL, DECOMPOSITIONS, singular::gels).fortran().small(100),
+    family("?ormqr", REAL, REFLECTIONS, orthogonal::ormqr).fortran().small(100),
+    family("?unmqr", COMPLEX, REFLECTIONS, orthogonal::ormqr).fortran().small(100),
+    family("?getri", ALL, SYSTEMS.split_at(2).0, lapack::getri).fortran().small(100),
+    family("?potri", ALL, SYSTEMS.split_at(2).0, lapack::potri).fortran().small(100),
+    family("?potrs", ALL, SYSTEMS.split_at(2).0, |c| lapack::potrs(c, false)).fortran().small(100),
+    family("?posv", ALL, SYSTEMS.split_at(2).0, |c| lapack::potrs(c, true)).fortran().small(100),
+    family("?laswp", ALL, SYSTEMS, lapack::laswp).fortran(),
+];
+
+/// Names that OpenBLAS has and few other libraries do.
+const OPENBLAS: &[Family] = &[
+    family("?geadd", ALL, RECTANGLES, extensions::geadd),
+    family("?axpyc", COMPLEX, VECTORS, level1::axpyc),
+    family("?dotu", COMPLEX, VECTORS, |c| level1::dot(c, 'T')),
+    family("?dotc", COMPLEX, VECTORS, |c| level1::dot(c, 'C')),
+    family("#sum", ALL, VECTORS, |c| level1::sum_of_parts(c, |x| x)),
+    family("#amax", ALL, VECTORS, |c| level1::search(c, abs1, 1.0)),
+    family("#amin", ALL, VECTORS, |c| level1::search(c, abs1, -1.0)),
+    family("?max", REAL, VECTORS, |c| level1::search(c, |x| x.re, 1.0)).fortran(),
+    family("?min", REAL, VECTORS, |c| level1::search(c, |x| x.re, -1.0)).fortran(),
+    family("i?amin", ALL, VECTORS, |c| level1::search(c, abs1, -1.0)),
+    family("i?max", ALL, VECTORS, |c| level1::search(c, |x| x.re, 1.0)),
+    family("i?min", ALL, VECTORS, |c| level1::search(c, |x| x.re, -1.0)),
+];
 
 const EXTENSIONS: &[Family] = &[
     family("?gemmtr", ALL, UPDATES, level3::gemmtr).huge(WIDE_UPDATES),
     family("?gemmt", ALL, UPDATES.split_at(3).0, level3::gemmtr),
     family("?gemm3m", COMPLEX, PRODUCTS.split_at(6).0, level3::gemm),
-    Family { small: 60, ..family("?gemm_batch", ALL, BATCHES, extensions::batch).cblas() },
-    Family {
-        small: 60,
-        ..family("?gemm_batch_strided", ALL, BATCHES, extensions::strided).cblas()
-    },
+    family("?gemm_batch", ALL, BATCHES, extensions::batch).small(60),
+    family("?gemm_batch_strided", ALL, BATCHES, extensions::strided).small(60),
     family("?omatcopy", ALL, RECTANGLES, extensions::omatcopy),
     family("?imatcopy", ALL, RECTANGLES, extensions::imatcopy),
     family("?axpby", ALL, VECTORS, level1::axpby),
@@ -269,17 +315,14 @@ const LEVEL1: &[Family] = &[
     family("csscal", "c", VECTORS, |c| level1::scal(c, true)),
     family("zdscal", "z", VECTORS, |c| level1::scal(c, true)),
     family("?dot", REAL, VECTORS, |c| level1::dot(c, 'T')).passes(2),
-    family("?dotu", COMPLEX, VECTORS, |c| level1::dot(c, 'T')),
-    family("?dotc", COMPLEX, VECTORS, |c| level1::dot(c, 'C')),
+    // Libraries differ in how they return a complex value, so that has a stress case of its own.
+    family("?dotu_sub", COMPLEX, VECTORS, |c| level1::dot(c, 'T')).cblas(),
+    family("?dotc_sub", COMPLEX, VECTORS, |c| level1::dot(c, 'C')).cblas(),
     family("dsdot", "s", VECTORS, |c| level1::wide_dot(c, false)),
     family("sdsdot", "s", VECTORS, |c| level1::wide_dot(c, true)),
-    family("?asum", REAL, VECTORS, level1::asum).passes(2),
-    family("scasum", "c", VECTORS, level1::asum).passes(2),
-    family("dzasum", "z", VECTORS, level1::asum).passes(2),
-    family("?nrm2", REAL, VECTORS, level1::nrm2).passes(3),
-    family("scnrm2", "c", VECTORS, level1::nrm2).passes(3),
-    family("dznrm2", "z", VECTORS, level1::nrm2).passes(3),
-    family("i?amax", ALL, VECTORS, level1::iamax).passes(3),
+    family("#asum", ALL, VECTORS, |c| level1::sum_of_parts(c, f64::abs)).passes(2),
+    family("#nrm2", ALL, VECTORS, level1::nrm2).passes(3),
+    family("i?amax", ALL, VECTORS, |c| level1::search(c, abs1, 1.0)).passes(3),
 ];
 
 /// Routines without an array whose size could vary.
@@ -293,7 +336,9 @@ const HELPERS: &[Family] = &[
 
 /// More tests of routines that are listed above.
 const FURTHER: &[Family] = &[
-    Family { small: 0, ..family("?getrf", ALL, PANELS, lapack::getrf).fortran() },
+    family("?getrf", ALL, PANELS, lapack::getrf).fortran().small(0),
+    family("?geqrf", ALL, &[[70_000..80_000, UNUSED, 2..12]], orthogonal::geqrf).fortran().small(0),
+    family("?gesdd", ALL, NONE, singular::graded_values).fortran().small(60),
     family("?gemm", ALL, NONE, semantics::zero_times_nan),
     family("?gemv", ALL, NONE, semantics::zero_times_nan),
     family("?trsm", ALL, NONE, semantics::subnormal_diagonal),

@@ -1,8 +1,8 @@
 //! QR and its Q, judged against the reflectors as LAPACK defines them.
 
+use super::workspace::{Workspace, identity, unset};
 use crate::case::{Case, Data};
 use crate::harness::Storage::{Contiguous, Full};
-use crate::harness::{Call, Handle, Outcome};
 use crate::matrix::{Matrix, Shape};
 use crate::scalar::{Number, ONE, ZERO};
 use crate::{Verdict, ensure};
@@ -12,7 +12,7 @@ fn each_part(x: Number, change: impl Fn(f64) -> f64) -> Number {
 }
 
 /// The product of I - tau v v* over the columns v of `v` below its diagonal, times `c`.
-fn reflected(v: &Matrix, tau: &Matrix, c: &Matrix) -> Vec<Vec<Number>> {
+pub fn reflected(v: &Matrix, tau: &Matrix, c: &Matrix) -> Vec<Vec<Number>> {
     let column = |a: &Matrix, j| (0..a.shape.rows).map(|i| a.get(i, j)).collect::<Vec<_>>();
     let mut columns: Vec<_> = (0..c.shape.cols).map(|j| column(c, j)).collect();
     for p in (0..tau.shape.rows).rev() {
@@ -40,31 +40,22 @@ fn check_columns(case: &Case, what: &str, got: &Matrix, want: &[Vec<Number>]) ->
     Ok(())
 }
 
-/// WORK and LWORK, which is the least that LAPACK allows, an ample amount, or a query.
-struct Workspace {
-    first: Handle,
-    least: usize,
-    is_query: bool,
-    info: Handle,
-}
-
-impl Workspace {
-    fn pass(case: &mut Case, call: &mut Call, n: usize, is_query: bool) -> Self {
-        let least = n.max(1);
-        let len = if is_query { 1 } else { case.pick(&[least, least + 300 * n.min(400)]) };
-        let work = Matrix::new(Shape::full(len, 1), case.kind.complex, |_, _| ZERO);
-        let first = call.output("work", &work, Contiguous);
-        call.integer("lwork", if is_query { -1 } else { len as isize });
-        Self { first, least, is_query, info: call.info() }
-    }
-
-    /// Says whether there is a result to judge.
-    fn check(&self, outcome: &Outcome, is_empty: bool) -> Result<bool, String> {
-        ensure!(outcome.integers(self.info) == [0], "INFO is {:?}", outcome.integers(self.info));
-        let (best, least) = (outcome.matrix(self.first).get(0, 0).re, self.least);
-        ensure!(best >= if is_empty { 1.0 } else { least as f64 }, "WORK(1) is only {best}");
-        Ok(!self.is_query)
-    }
+/// `count` reflectors of length `m`, and their taus. Some are identities.
+pub fn random_reflectors(
+    case: &mut Case,
+    m: usize,
+    count: usize,
+    is_rounded: bool,
+) -> (Matrix, Matrix) {
+    let v = case.faint_matrix(Shape::full(count, m)).op('T');
+    let tau = Matrix::new(Shape::full(count, 1), v.complex, |j, _| {
+        let squares = 1.0 + (j + 1..m).map(|i| v.get(i, j).norm_sqr()).sum::<f64>();
+        // Any point of this circle makes the reflector unitary.
+        let turn = if v.complex { Number::cis(case.real()) } else { ONE };
+        let tau = if case.one_in(10) { ZERO } else { (ONE + turn) / squares };
+        if is_rounded { each_part(tau, |x| case.kind.round(x)) } else { tau }
+    });
+    (v, tau)
 }
 
 pub fn geqrf(case: &mut Case) -> Verdict {
@@ -79,17 +70,13 @@ pub fn geqrf(case: &mut Case) -> Verdict {
             a.set(i, j, each_part(case.number(), |x| (x * 64.0).round() / 64.0 * scale))
         });
     }
-    let is_query = !case.large && case.one_in(8);
+    let mut workspace = Workspace::new(case);
 
-    let mut call = case.lapack_call();
-    let out = call.size("m", m).size("n", n).operand("a", &a, Full, !is_query);
-    let unset = Matrix::new(Shape::full(count, 1), a.complex, |_, _| ZERO).poisoned();
-    let tau = call.operand("tau", &unset, Contiguous, !is_query);
-    let workspace = Workspace::pass(case, &mut call, n, is_query);
-    let outcome = call.run()?;
-    if !workspace.check(&outcome, m == 0)? {
-        return Ok(());
-    }
+    let (mut call, written) = (case.lapack_call(), !workspace.is_query);
+    let out = call.size("m", m).size("n", n).operand("a", &a, Full, written);
+    let tau = call.operand("tau", &unset(count, 1, a.complex), Contiguous, written);
+    workspace.told(&mut call, "work", if m == 0 { 0 } else { n }, true);
+    let Some(outcome) = workspace.run(&mut call, 0)? else { return Ok(()) };
     let (packed, tau) = (outcome.matrix(out), outcome.matrix(tau));
     for j in 0..count {
         let (tau, diagonal) = (tau.get(j, 0), packed.get(j, j));
@@ -109,27 +96,42 @@ pub fn orgqr(case: &mut Case) -> Verdict {
     let [m, _, n] = case.sizes_named(b"m_n");
     let (m, n) = (m.max(n), m.min(n));
     let count = if case.one_in(3) { case.rng.usize(0..=n) } else { n };
-    let v = case.faint_matrix(Shape::full(n, m)).op('T');
-    let tau = Matrix::new(Shape::full(count, 1), v.complex, |j, _| {
-        let squares = 1.0 + (j + 1..m).map(|i| v.get(i, j).norm_sqr()).sum::<f64>();
-        // Any point of this circle makes the reflector unitary.
-        let turn = if v.complex { Number::cis(case.real()) } else { ONE };
-        if case.one_in(10) {
-            ZERO
-        } else {
-            each_part((ONE + turn) / squares, |x| case.kind.round(x))
-        }
-    });
-    let is_query = !case.large && case.one_in(8);
+    let ((v, tau), mut workspace) = (random_reflectors(case, m, n, true), Workspace::new(case));
+    let tau = tau.part(Shape::full(count, 1));
 
     let mut call = case.lapack_call();
-    let out = call.size("m", m).size("n", n).size("k", count).operand("a", &v, Full, !is_query);
-    call.input("tau", &tau, Contiguous);
-    let workspace = Workspace::pass(case, &mut call, n, is_query);
-    let outcome = call.run()?;
-    if !workspace.check(&outcome, false)? {
-        return Ok(());
-    }
-    let identity = Matrix::new(v.shape, v.complex, |i, j| if i == j { ONE } else { ZERO });
-    check_columns(case, "Q", &outcome.matrix(out), &reflected(&v, &tau, &identity))
+    let out =
+        call.size("m", m).size("n", n).size("k", count).operand("a", &v, Full, !workspace.is_query);
+    workspace.told(call.input("tau", &tau, Contiguous), "work", n, true);
+    let Some(outcome) = workspace.run(&mut call, 0)? else { return Ok(()) };
+    check_columns(
+        case,
+        "Q",
+        &outcome.matrix(out),
+        &reflected(&v, &tau, &identity(v.shape, v.complex)),
+    )
+}
+
+pub fn ormqr(case: &mut Case) -> Verdict {
+    case.data = Data::Random;
+    let ([order, _, others], side) = (case.sizes, case.side());
+    let (adjoint, other) = if case.kind.complex { ('C', "T") } else { ('T', "C") };
+    let (trans, count) = (case.pick(&['N', adjoint]), case.rng.usize(0..=order.min(200)));
+    let ((v, tau), mut workspace) =
+        (random_reflectors(case, order, count, true), Workspace::new(case));
+    // On the right, Q acts on the adjoint of C as its own adjoint would on the left.
+    let (flip, columns) =
+        (if side == 'L' { 'N' } else { 'C' }, case.finite_matrix(Shape::full(order, others)));
+    let c = columns.op(flip);
+
+    let mut call = case.lapack_call();
+    call.option("side", side).option_rejecting("trans", trans, other);
+    call.size("m", c.shape.rows).size("n", c.shape.cols).size("k", count).input("a", &v, Full);
+    let out = call.input("tau", &tau, Contiguous).operand("c", &c, Full, !workspace.is_query);
+    workspace.told(&mut call, "work", others, true);
+    let Some(outcome) = workspace.run(&mut call, 0)? else { return Ok(()) };
+    let got = outcome.matrix(out).op(flip);
+    let (before, after) =
+        if (trans == 'N') == (side == 'L') { (&columns, &got) } else { (&got, &columns) };
+    check_columns(case, "against Q times the other, C", after, &reflected(&v, &tau, before))
 }

@@ -4,6 +4,7 @@ use super::{Context, Grid};
 use crate::tuning::{LEAST_SHARE, MOST_TASKS_EACH, SPARE_TASK};
 use crate::view::{Divisible, MatMut, share};
 use core::ops::Range;
+use core::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
 /// Work in numbered pieces, none of which waits for another.
 pub type Tasks<'a> = &'a (dyn Fn(usize) + Sync);
@@ -143,6 +144,38 @@ impl Threads<'_> {
         let block = |task| (0..m, share(n, unit, tasks, task));
         // SAFETY: shares do not overlap.
         unsafe { self.by_blocks(whole, tasks, block, |_, cols, part| work(cols, part)) }
+    }
+
+    /// Makes a task of each of `items`.
+    pub(crate) fn each<I: Send>(self, items: &mut [I], work: impl Fn(&mut I) + Sync) {
+        let tasks = items.len();
+        self.by_items(items, tasks, |items| items.iter_mut().for_each(&work));
+    }
+
+    /// The same for items whose data should stay in cache from one call to the next. Each thread
+    /// takes one run of them, and if calls alternate in direction it starts with what it last used.
+    pub(crate) fn in_runs<I: Send>(
+        self,
+        items: &mut [I],
+        backwards: bool,
+        work: impl Fn(&mut I) + Sync,
+    ) {
+        let tasks = self.count.min(items.len());
+        self.by_items(items, tasks, |run| match backwards {
+            true => run.iter_mut().rev().for_each(&work),
+            false => run.iter_mut().for_each(&work),
+        });
+    }
+
+    fn by_items<I: Send>(self, items: &mut [I], tasks: usize, work: impl Fn(&mut [I]) + Sync) {
+        let (first, len) = (AtomicPtr::new(items.as_mut_ptr()), items.len());
+        self.run(tasks, &|task| {
+            let own = share(len, 1, tasks, task);
+            // SAFETY: shares do not overlap, and `items` is ours until every task has ended.
+            work(unsafe {
+                core::slice::from_raw_parts_mut(first.load(Relaxed).add(own.start), own.len())
+            });
+        });
     }
 
     /// Gives each task one block of `grid`.

@@ -172,9 +172,13 @@ unsafe fn walk<T: Scalar, S: Simd>(x: Vector<T>, y: &VectorMut<T>, visit: impl F
 }
 
 #[inline(always)]
-pub unsafe fn axpy<T: Scalar, S: Simd, const MV: usize, const NR: usize>(alpha: T, xy: Pair<T>) {
+pub unsafe fn conj_axpy<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
+    alpha: T,
+    conj: bool,
+    xy: Pair<T>,
+) {
     let (x, y) = &xy.into_parts();
-    let alpha = Factor::<T, S>::new(alpha, false);
+    let alpha = Factor::<T, S>::new(alpha, conj);
     walk::<T, S>(
         *x,
         y,

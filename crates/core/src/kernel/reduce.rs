@@ -5,7 +5,7 @@ use super::elementwise::Place;
 use crate::scalar::{Real, Scalar};
 use crate::simd::{Lanes, Simd, require};
 use crate::view::{Vector, blocks};
-use num_traits::One;
+use num_traits::Float;
 
 /// Loads with the duplicates of a short register zeroed.
 #[inline(always)]
@@ -157,12 +157,15 @@ pub unsafe fn wide_dot<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
 }
 
 #[inline(always)]
-pub unsafe fn asum<T: Scalar, S: Simd, const MV: usize, const NR: usize>(x: Vector<T>) -> T::Real {
+pub unsafe fn sum_parts<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
+    x: Vector<T>,
+    by_size: bool,
+) -> T::Real {
     sum_of_parts(sum::<T, S, 1>(
         x.len(),
         x.inc() == 1,
         #[inline(always)]
-        |[sum], at| [sum.add(load_once(at, x).abs())],
+        |[sum], at| [sum.add(load_once(at, x).abs_if(by_size))],
     ))
 }
 
@@ -195,44 +198,76 @@ pub unsafe fn sum_squares<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
     })
 }
 
-/// The largest |re| + |im| that is not NaN, or -1.
-#[inline(always)]
-unsafe fn largest<T: Scalar, S: Simd>(x: Vector<T>, unit: bool) -> T::Real {
-    let [largest] = fold::<T, S, 1, 4>(
-        x.len(),
-        unit,
-        Lanes::splat(-T::Real::one()),
-        #[inline(always)]
-        |[largest], at| {
-            let parts = at.load::<T, S, _>(&x).abs();
-            [if T::COMPLEX { parts.add(parts.swap_parts()) } else { parts }.max(largest)]
-        },
-        #[inline(always)]
-        |x, y| x.max(y),
-    );
-    largest.largest()
+/// Which element of a vector is sought.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Extreme {
+    /// Whether elements go by |re| + |im|. If not, they are real.
+    pub by_size: bool,
+    pub least: bool,
+}
+
+impl Extreme {
+    pub const LARGEST_SIZE: Self = Self { by_size: true, least: false };
+
+    #[inline(always)]
+    pub fn measure<T: Scalar>(self, x: T) -> T::Real {
+        if self.by_size { x.abs1() } else { x.re() }
+    }
+
+    /// The element that is sought has the highest rank.
+    #[inline(always)]
+    pub fn rank<T: Scalar>(self, x: T) -> T::Real {
+        if self.least { -self.measure(x) } else { self.measure(x) }
+    }
+
+    /// The highest rank that is not NaN, or minus infinity.
+    #[inline(always)]
+    unsafe fn highest<T: Scalar, S: Simd>(self, x: Vector<T>, unit: bool) -> T::Real {
+        let [highest] = fold::<T, S, 1, 4>(
+            x.len(),
+            unit,
+            Lanes::splat(T::Real::neg_infinity()),
+            #[inline(always)]
+            |[highest], at| {
+                let parts = at.load::<T, S, _>(&x).abs_if(self.by_size);
+                let measures = if T::COMPLEX { parts.add(parts.swap_parts()) } else { parts };
+                [if self.least { measures.negate(true, true) } else { measures }.max(highest)]
+            },
+            #[inline(always)]
+            |x, y| x.max(y),
+        );
+        highest.largest()
+    }
 }
 
 /// Finds the best long block, then the first short block of it that is as good, then the element.
 #[inline(always)]
-pub unsafe fn amax<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
+pub unsafe fn extreme<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
+    which: Extreme,
     x: Vector<T>,
 ) -> (usize, T::Real) {
+    assert!(which.by_size || !T::COMPLEX);
     let len = Lanes::<T, S>::LEN;
-    let (mut within, mut best) = (0..x.len().min(1), -T::Real::one());
+    let (mut within, mut best) = (0..x.len().min(1), T::Real::neg_infinity());
     for block in blocks(0..x.len(), 64 * len) {
         let part = x.slice(block.clone());
-        let size =
-            if x.inc() == 1 { largest::<T, S>(part, true) } else { largest::<T, S>(part, false) };
-        if size > best {
-            (within, best) = (block, size);
+        // The BLAS's own search has a loop to itself.
+        let rank = match x.inc() {
+            1 if which == Extreme::LARGEST_SIZE => {
+                Extreme::LARGEST_SIZE.highest::<T, S>(part, true)
+            }
+            1 => which.highest::<T, S>(part, true),
+            _ => which.highest::<T, S>(part, false),
+        };
+        if rank > best {
+            (within, best) = (block, rank);
         }
     }
     while x.inc() == 1 && within.len() > 4 * len {
-        if largest::<T, S>(x.slice(within.start..within.start + 4 * len), true) == best {
+        if which.highest::<T, S>(x.slice(within.start..within.start + 4 * len), true) == best {
             break;
         }
         within.start += 4 * len;
     }
-    (within.find(|&i| x.get(i).abs1() == best).unwrap_or(0), best)
+    (within.find(|&i| which.rank(x.get(i)) == best).unwrap_or(0), best)
 }

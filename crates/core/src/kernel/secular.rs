@@ -13,17 +13,22 @@ use crate::view::{Vector, VectorMut};
 pub struct Root<T> {
     pub pole: T,
     pub offset: T,
+    /// Whether every pole stands for its square.
+    pub squared: bool,
 }
 
 impl<T: Scalar> Root<T> {
     #[inline(always)]
     pub fn up_to(self, pole: T) -> T {
-        pole - self.pole - self.offset
+        (pole - self.pole) * if self.squared { pole + self.pole } else { T::one() } - self.offset
     }
 
     #[inline(always)]
     unsafe fn up_to_each<S: Simd>(self, poles: Lanes<T, S>) -> Lanes<T, S> {
-        poles.add(Lanes::splat(-self.pole.re())).add(Lanes::splat(-self.offset.re()))
+        let (slope, base) =
+            if self.squared { (T::one(), self.pole) } else { (T::zero(), T::one()) };
+        let sums = poles.mul_add(Lanes::splat(slope.re()), Lanes::splat(base.re()));
+        poles.add(Lanes::splat(-self.pole.re())).mul(sums).add(Lanes::splat(-self.offset.re()))
     }
 }
 
@@ -63,7 +68,8 @@ pub unsafe fn secular_factor<T: Scalar, S: Simd, const MV: usize, const NR: usiz
         #[inline(always)]
         |at| {
             let poles = at.load::<T, S, _>(&poles);
-            let ratio = root.up_to_each(poles).div(poles.add(Lanes::splat(-own_pole.re())));
+            let own = Root { pole: own_pole, offset: T::zero(), ..root };
+            let ratio = root.up_to_each(poles).div(own.up_to_each(poles));
             at.store(&product, ratio.mul(at.load(&product)));
         },
     );
@@ -74,6 +80,7 @@ pub unsafe fn secular_vector<T: Scalar, S: Simd, const MV: usize, const NR: usiz
     poles: Vector<T>,
     z: Vector<T>,
     root: Root<T>,
+    scale: T,
     vector: VectorMut<T>,
 ) {
     assert!(!T::COMPLEX);
@@ -83,6 +90,9 @@ pub unsafe fn secular_vector<T: Scalar, S: Simd, const MV: usize, const NR: usiz
     walk_contiguous::<T, S>(
         &vector,
         #[inline(always)]
-        |at| at.store(&vector, at.load::<T, S, _>(&z).div(root.up_to_each(at.load(&poles)))),
+        |at| {
+            let ratio = at.load::<T, S, _>(&z).div(root.up_to_each(at.load(&poles)));
+            at.store(&vector, ratio.mul(Lanes::splat(scale.re())));
+        },
     );
 }

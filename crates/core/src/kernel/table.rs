@@ -1,7 +1,10 @@
 //! The table of kernels for one element type, and the macro that fills it for an instruction set.
 
 use super::elementwise::Update;
+use super::orthogonal::Reflector;
+use super::reduce::Extreme;
 use super::secular::Root;
+use super::sturm::STURM_POINTS;
 use super::tile::Tile;
 use super::walk::{Geometry, MOST};
 use crate::scalar::Scalar;
@@ -39,6 +42,12 @@ macro_rules! kernels {
                 &self.tiles.geometry
             }
 
+            /// y = alpha x + y
+            #[inline(always)]
+            pub fn axpy(&self, alpha: T, xy: Pair<T>) {
+                self.conj_axpy(alpha, false, xy);
+            }
+
             $(
                 $(#[$doc])*
                 #[inline(always)]
@@ -69,8 +78,8 @@ macro_rules! kernels {
 }
 
 kernels! {
-    /// y = alpha x + y
-    elementwise::axpy(alpha: T, xy: Pair<T>);
+    /// y = alpha x + y, or with x conjugated.
+    elementwise::conj_axpy(alpha: T, conj: bool, xy: Pair<T>);
     /// y = alpha x + beta y, rounded as the tiles round it. A zero beta does not read y.
     elementwise::axpby(update: Update<T>, xy: Pair<T>);
     /// x = alpha x
@@ -87,12 +96,13 @@ kernels! {
     reduce::dot(x: Vector<T>, conj: bool, y: Vector<T>) -> T;
     /// The dot product of the real parts, in double precision.
     reduce::wide_dot(x: Vector<T>, y: Vector<T>) -> f64;
-    reduce::asum(x: Vector<T>) -> T::Real;
+    /// The sum of the real and imaginary parts, or of their sizes.
+    reduce::sum_parts(x: Vector<T>, by_size: bool) -> T::Real;
     /// The sum of the squares of `scale` times each part. Without a scale, parts are capped at
     /// `cap` instead, so that nothing overflows.
     reduce::sum_squares(x: Vector<T>, scale: Option<T::Real>, cap: T::Real) -> T::Real;
-    /// The first element of the largest |re| + |im|, and that size. NaN counts as -1.
-    reduce::amax(x: Vector<T>) -> (usize, T::Real);
+    /// The first such element that is not NaN, and its rank.
+    reduce::extreme(which: Extreme, x: Vector<T>) -> (usize, T::Real);
 
     /// y = alpha A x + beta y for as many of the first rows as it can, whose number it returns.
     /// The rows of A are contiguous, and so is y.
@@ -124,10 +134,17 @@ kernels! {
     /// inverted if solving, and is empty for ones. X is one or `mr / lanes` registers tall.
     triangle::panel_triangular(solve: bool, u: Mat<T>, diagonal: Vector<T>, x: MatMut<T>);
 
+    /// C = (I - tau v v*) C. C's rows are contiguous, or its columns and v are.
+    orthogonal::reflect(reflector: Reflector<T>, c: MatMut<T>);
+    /// Each (c, s) in turn takes the next two columns x and y to c x + s y and c y - s x.
+    orthogonal::rotate_columns(rotations: &[[T::Real; 2]], x: MatMut<T>);
+
+    /// For each point, how many eigenvalues of the tridiagonal matrix are no greater.
+    sturm::sturm_counts(d: &[T], e: &[T], points: &[T; STURM_POINTS]) -> [usize; STURM_POINTS];
     /// The sums of z^2 / (poles - root) and of (z / (poles - root))^2.
     secular::secular_sums(poles: Vector<T>, z: Vector<T>, root: Root<T>) -> [T; 2];
     /// product *= (poles - root) / (poles - own_pole)
     secular::secular_factor(poles: Vector<T>, root: Root<T>, own_pole: T, product: VectorMut<T>);
-    /// vector = z / (poles - root)
-    secular::secular_vector(poles: Vector<T>, z: Vector<T>, root: Root<T>, vector: VectorMut<T>);
+    /// vector = scale z / (poles - root)
+    secular::secular_vector(poles: Vector<T>, z: Vector<T>, root: Root<T>, scale: T, vector: VectorMut<T>);
 }

@@ -6,8 +6,9 @@
 
 use super::elementwise::{Update, Updater};
 use crate::scalar::Scalar;
-use crate::simd::{Lanes, Simd, prefetch, require};
+use crate::simd::{BLOCK, Lanes, Simd, prefetch, require};
 use crate::tuning::{CACHE_LINE, PREFETCH_C_DEPTH, PREFETCH_FAR_C};
+use core::sync::atomic::{Ordering::SeqCst, compiler_fence};
 
 /// How strided tiles follow one another.
 #[derive(Clone, Copy)]
@@ -212,6 +213,10 @@ pub unsafe fn packed<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
                     |j| Lanes::pick(b, j),
                 );
                 (a, b) = (a.add(MV * len), b.add(NR));
+                // With sixteen short registers, loading the next step early would spill a sum.
+                if cfg!(target_arch = "x86_64") && S::BYTES == BLOCK {
+                    compiler_fence(SeqCst);
+                }
             };
         }
         for _ in 0..args.depth / UNROLL {

@@ -21,6 +21,14 @@ pub fn potrf<T: Element>(
     halve(cx, a.t_if(uplo == Uplo::Upper), pass_nan)
 }
 
+/// B = inverse(A) B, from that factor of A.
+pub fn potrs<T: Element>(cx: Context, uplo: Uplo, factor: Mat<T>, mut b: MatMut<T>) {
+    for op in if uplo == Uplo::Lower { [Op::NONE, Op::ADJOINT] } else { [Op::ADJOINT, Op::NONE] } {
+        let how = Triangular { solve: true, uplo, op, diag: Diag::Stored };
+        level3::triangular(cx, how, Side::Left, T::one(), factor, b.rb_mut());
+    }
+}
+
 fn halve<T: Element>(cx: Context, a: MatMut<T>, pass_nan: &dyn Fn() -> bool) -> Result<(), usize> {
     if a.rows() <= CHOLESKY_BLOCK {
         return if a.is_column_major() {

@@ -4,14 +4,17 @@
 //! Several at once take the form I - V T V* of R. Schreiber and C. Van Loan, *A storage-efficient
 //! WY representation for products of Householder transformations*, 1989.
 
+use super::workspace::with_room;
+use super::{product, vector_product};
 use crate::context::Context;
 use crate::engine::{self, Operand};
-use crate::kernel::{Element, Update};
+use crate::kernel::{Element, Reflector, Update};
+use crate::level2::Window;
 use crate::scalar::Real;
-use crate::tuning::REFLECTED_COLUMNS;
-use crate::view::{Band, Diag, Mat, MatMut, Op, Pair, Region, Side, Triangular, Uplo};
+use crate::tuning::*;
+use crate::view::{Band, Diag, Mat, MatMut, Op, Region, Side, Triangular, Uplo};
 use crate::view::{Vector, VectorMut, blocks};
-use crate::{level1, level2, level3};
+use crate::{level1, level2, level3, out_of_line};
 use num_traits::{Float, One, Zero};
 
 /// The length of three numbers, without overflow or underflow on the way. They are not all zero.
@@ -22,38 +25,125 @@ fn length<R: Real>(parts: [R; 3]) -> R {
 
 /// Finds the reflector whose adjoint leaves only a real first element of x. Returns tau, and leaves
 /// that element followed by the rest of v.
+#[inline(never)]
 pub fn reflector<T: Element>(cx: Context, x: VectorMut<T>) -> T {
     let (mut head, mut tail) = x.split_at(1);
-    let (mut alpha, rest) = (head.get(0), level1::nrm2(cx, tail.rb()));
-    if rest.is_zero() && alpha.im().is_zero() {
-        return T::zero();
-    }
-    let (mut norm, mut scale) = (length([alpha.re(), alpha.im(), rest]), T::Real::one());
-    let least = T::Real::min_positive_value() / T::Real::epsilon();
-    if norm < least {
-        // Such a norm has lost digits, and its reciprocal may overflow.
-        (scale, alpha) = (least, alpha.scaled(least.recip()));
-        level1::scale_parts(cx, least.recip(), tail.rb_mut());
-        norm = length([alpha.re(), alpha.im(), level1::nrm2(cx, tail.rb())]);
-    }
+    let (mut alpha, mut scale) = (head.get(0), T::Real::one());
+    let is_moderate = |_: &T::Real| alpha.abs1() < level1::SquareLimits::new().cap;
+    let norm = match level1::plain_squares(cx, tail.rb()).ok().filter(is_moderate) {
+        Some(squares) => (alpha.re().powi(2) + alpha.im().powi(2) + squares).sqrt(),
+        None => {
+            let rest = if tail.is_empty() { T::Real::ZERO } else { level1::nrm2(cx, tail.rb()) };
+            if rest.is_zero() && alpha.im().is_zero() {
+                return T::zero();
+            }
+            let least = T::Real::min_positive_value() / T::Real::epsilon();
+            match length([alpha.re(), alpha.im(), rest]) {
+                // Such a norm has lost digits, and its reciprocal may overflow.
+                norm if norm < least => {
+                    (scale, alpha) = (least, alpha.scaled(least.recip()));
+                    level1::scale_parts(cx, least.recip(), tail.rb_mut());
+                    length([alpha.re(), alpha.im(), level1::nrm2(cx, tail.rb())])
+                }
+                norm => norm,
+            }
+        }
+    };
     let beta = T::real(-norm.copysign(alpha.re()));
     level1::scal(cx, T::one().over(alpha - beta), tail);
     head.set(0, beta.scaled(scale));
     (beta - alpha).over(beta)
 }
 
-/// C = (I - tau v v*) C, given the stored part of v.
-pub fn reflect<T: Element>(cx: Context, tau: T, v: Vector<T>, mut c: MatMut<T>) {
-    for j in 0..if tau.is_zero() { 0 } else { c.cols() } {
-        let (mut head, tail) = c.rb_mut().col(j).split_at(1);
-        let along = tau * (head.get(0) + level1::dot(cx, v, true, tail.rb()));
-        head.set(0, head.get(0) - along);
-        level1::axpy(cx, -along, Pair::new(v, tail));
+/// C = op(I - tau v v*) C, given the stored part of v. C's rows or its columns are contiguous.
+#[inline]
+pub fn reflect<T: Element>(cx: Context, op: Op, tau: T, tail: Vector<T>, c: MatMut<T>) {
+    let h = Reflector { tau: tau.conj_if(op.conj), tail, conj: T::COMPLEX && op.conj != op.trans };
+    if tau.is_zero() || c.is_empty() {
+        return;
+    }
+    if c.rs() != 1 || (tail.inc() == 1 && tail.len() * size_of::<T>() <= REFLECT_COLUMN) {
+        cx.kernels().reflect(h, c);
+    } else {
+        out_of_line(move || reflect_awkward_columns(cx, h, c));
+    }
+}
+
+/// For columns that are long enough to share among threads, or that meet a strided v.
+fn reflect_awkward_columns<T: Element>(cx: Context, h: Reflector<T>, mut c: MatMut<T>) {
+    let (kernels, mut window) = (cx.kernels(), Window::new());
+    if h.tail.inc() != 1 && h.tail.len() <= Window::most::<T>(&[h.tail.inc()]) {
+        return kernels.reflect(Reflector { tail: window.read(kernels, h.tail), ..h }, c);
+    }
+    for cols in blocks(0..c.cols(), QR_PANEL) {
+        let (head, below) = c.rb_mut().col_block(cols.clone()).split_at_row(1);
+        let (mut head, mut along) = (head.row(0), [T::zero(); QR_PANEL]);
+        let mut along = VectorMut::from_slice(&mut along[..cols.len()]);
+        // With conj(v) there is no conjugation here, and with v that of the whole sum.
+        let op = Op { trans: true, conj: !h.conj };
+        vector_product(cx, Update::copy(), (below.rb(), op), h.tail, along.rb_mut());
+        for j in 0..cols.len() {
+            along.set(j, h.tau * (head.get(j) + along.get(j).conj_if(op.conj)));
+            head.set(j, head.get(j) - along.get(j));
+        }
+        let term = (-T::one(), h.tail, along.rb());
+        level2::rank_update(cx, Band::full(below, Region::ALL), [term], [h.conj, false]);
+    }
+}
+
+/// Q, the product of the reflectors below the diagonal of `v`. There is one for each of `tau`.
+#[derive(Clone, Copy)]
+pub struct Reflectors<'a, T> {
+    pub v: Mat<'a, T>,
+    pub tau: Vector<'a, T>,
+}
+
+impl<T: Element> Reflectors<'_, T> {
+    /// How many of `count` reflectors to apply together to a matrix of this shape.
+    pub(super) fn width((m, n): (usize, usize), count: usize) -> usize {
+        let in_cache = m.saturating_mul(n * size_of::<T>()) <= REFLECT_IN_CACHE;
+        if n <= QR_PANEL || in_cache { 1 } else { count.min(reflector_block(n)) }
+    }
+
+    /// The elements of workspace that `apply` can use for that.
+    pub fn workspace(shape: (usize, usize), count: usize) -> usize {
+        match Self::width(shape, count) {
+            0 | 1 => 0,
+            width => BlockReflector::<T>::room(width, shape.1),
+        }
+    }
+
+    /// C = op(Q) C
+    pub fn apply(self, cx: Context, op: Op, mut c: MatMut<T>, spare: VectorMut<T>) {
+        let (Self { v, tau }, count, m) = (self, self.tau.len(), c.rows());
+        let in_order = |turn: usize, turns: usize| if op.trans { turn } else { turns - 1 - turn };
+        let width = Self::width(c.shape(), count);
+        with_room(cx, Self::workspace(c.shape(), count), spare, |room, _| {
+            let Some(mut room) = room.filter(|_| width > 1) else {
+                for j in (0..count).map(|turn| in_order(turn, count)) {
+                    reflect(
+                        cx,
+                        op,
+                        tau.get(j),
+                        v.col(j).slice(j + 1..m),
+                        c.rb_mut().row_block(j..m),
+                    );
+                }
+                return;
+            };
+            let turns = count.div_ceil(width);
+            for start in (0..turns).map(|turn| in_order(turn, turns) * width) {
+                let cols = start..count.min(start + width);
+                let (panel, tau) = (v.block(start..m, cols.clone()), tau.slice(cols));
+                let mut block = BlockReflector::new(cx, panel, tau, room.rb_mut());
+                block.apply(cx, op, panel, c.rb_mut().row_block(start..m));
+            }
+        });
     }
 }
 
 /// I - V T V*, the product of several reflectors. It holds T and the top square of V. The rest of V
-/// stays in the caller's matrix, and is passed to each method as `below`.
+/// stays in the caller's panel.
 pub struct BlockReflector<'a, T> {
     t: MatMut<'a, T>,
     top: MatMut<'a, T>,
@@ -63,16 +153,6 @@ pub struct BlockReflector<'a, T> {
 const UPPER: Triangular =
     Triangular { solve: false, uplo: Uplo::Upper, op: Op::NONE, diag: Diag::Stored };
 
-fn product<T: Element>(
-    cx: Context,
-    update: Update<T>,
-    (a, op): (Mat<T>, Op),
-    b: Mat<T>,
-    c: MatMut<T>,
-) {
-    engine::multiply(cx, update, Operand::new(a, op), Operand::plain(b), c, Region::ALL);
-}
-
 impl<'a, T: Element> BlockReflector<'a, T> {
     /// The elements of room that `width` reflectors need, to act on `cols` columns.
     pub fn room(width: usize, cols: usize) -> usize {
@@ -80,19 +160,20 @@ impl<'a, T: Element> BlockReflector<'a, T> {
     }
 
     /// The reflectors are below the diagonal of `v`.
+    #[inline(never)]
     pub fn new(cx: Context, v: Mat<T>, tau: Vector<T>, room: VectorMut<'a, T>) -> Self {
         let width = tau.len();
         let (squares, room) = room.split_at(2 * width * width);
         let (mut t, mut top) = MatMut::within(squares, width, 2 * width).split_at_col(width);
+        let (square, below) = v.split_at_row(width);
+        cx.kernels().copy(T::one(), square, false, top.rb_mut());
         for j in 0..width {
             top.rb_mut().col(j).slice(0..j).fill(T::zero());
             top.set(j, j, T::one());
-            (j + 1..width).for_each(|i| top.set(i, j, v.get(i, j)));
         }
 
         // Above its diagonal, T starts as V* V. Each column then needs only those before it.
-        for (update, part) in [(Update::copy(), top.rb()), (Update::add(), v.split_at_row(width).1)]
-        {
+        for (update, part) in [(Update::copy(), top.rb()), (Update::add(), below)] {
             let (left, right) = (Operand::new(part, Op::ADJOINT), Operand::plain(part));
             engine::multiply(cx, update, left, right, t.rb_mut(), Region::triangle(Uplo::Upper));
         }
@@ -107,18 +188,25 @@ impl<'a, T: Element> BlockReflector<'a, T> {
         Self { t, top, room }
     }
 
-    /// C = op(I - V T V*) C
-    pub fn apply(&mut self, cx: Context, op: Op, below: Mat<T>, mut c: MatMut<T>) {
+    /// C = op(I - V T V*) C, where `v` is the panel that it was made from.
+    #[inline(never)]
+    pub fn apply(&mut self, cx: Context, op: Op, v: Mat<T>, mut c: MatMut<T>) {
         let (top, width) = (self.top.rb(), self.top.cols());
+        let (below, conj) = (v.split_at_row(width).1, op.conj != op.trans);
+        let (inward, outward) = (Op { trans: true, conj: !conj }, Op { trans: false, conj });
         for cols in blocks(0..c.cols(), REFLECTED_COLUMNS) {
-            let mut w = MatMut::within(self.room.rb_mut(), width, cols.len());
+            // W runs the same way as C.
+            let mut w = match c.is_column_major() {
+                true => MatMut::within(self.room.rb_mut(), width, cols.len()),
+                false => MatMut::within(self.room.rb_mut(), cols.len(), width).t(),
+            };
             let (upper, lower) = c.rb_mut().col_block(cols).split_at_row(width);
-            product(cx, Update::copy(), (below, Op::ADJOINT), lower.rb(), w.rb_mut());
-            product(cx, Update::add(), (top, Op::ADJOINT), upper.rb(), w.rb_mut());
+            product(cx, Update::copy(), (below, inward), lower.rb(), w.rb_mut());
+            product(cx, Update::add(), (top, inward), upper.rb(), w.rb_mut());
             let how = Triangular { op, ..UPPER };
             level3::triangular(cx, how, Side::Left, T::one(), self.t.rb(), w.rb_mut());
-            product(cx, Update::subtract(), (top, Op::NONE), w.rb(), upper);
-            product(cx, Update::subtract(), (below, Op::NONE), w.rb(), lower);
+            product(cx, Update::subtract(), (top, outward), w.rb(), upper);
+            product(cx, Update::subtract(), (below, outward), w.rb(), lower);
         }
     }
 

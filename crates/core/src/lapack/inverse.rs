@@ -1,11 +1,14 @@
-//! The two halves of inverting from a factor: a triangle's inverse, and its product with its
-//! own adjoint. An upper triangle is the transpose of a lower one.
+//! Inverses from factors, by the methods of J. Du Croz and N. Higham, *Stability of methods for
+//! matrix inversion*, 1992. An upper triangle is the transpose of a lower one.
 
+use super::workspace::with_room;
+use super::{Pivot, product};
 use crate::context::Context;
 use crate::kernel::{Element, Update};
 use crate::level3;
-use crate::tuning::{INVERSE_BLOCK, split};
-use crate::view::{Diag, Mat, MatMut, Op, Side, Symmetry, Triangular, Uplo};
+use crate::tuning::{GETRI_BLOCK, INVERSE_BLOCK, split};
+use crate::view::{Diag, Mat, MatMut, Op, Pair, Side, Symmetry, Triangular, Uplo};
+use crate::view::{Vector, VectorMut};
 
 /// Fails at the first zero on a stored diagonal.
 pub fn first_zero<T: Element>(a: Mat<T>, diag: Diag) -> Result<(), usize> {
@@ -41,6 +44,47 @@ fn invert<T: Element>(cx: Context, diag: Diag, mut a: MatMut<T>) {
             a.set(i, j, -by_diagonal(j, sum));
         }
     }
+}
+
+/// The inverse of a matrix, from its Cholesky factor.
+pub fn potri<T: Element>(cx: Context, uplo: Uplo, mut a: MatMut<T>) -> Result<(), usize> {
+    trtri(cx, uplo, Diag::Stored, a.rb_mut()).map(|()| lauum(cx, uplo, a))
+}
+
+/// The elements of workspace that `getri` can use. It needs `n`.
+pub fn getri_workspace(n: usize) -> usize {
+    n * n.min(GETRI_BLOCK)
+}
+
+/// The inverse of a matrix, from the factors of `getrf`: the X for which X P L = inverse(U).
+pub fn getri<T: Element, P: Pivot>(
+    cx: Context,
+    mut a: MatMut<T>,
+    pivots: Vector<P>,
+    work: VectorMut<T>,
+) -> Result<(), usize> {
+    let n = a.rows();
+    trtri(cx, Uplo::Upper, Diag::Stored, a.rb_mut())?;
+    with_room(cx, getri_workspace(n), work, |room, spare| {
+        let (width, mut room) = room.map_or((1, spare), |room| (GETRI_BLOCK, room));
+        for start in (0..n).step_by(width).rev() {
+            let width = width.min(n - start);
+            let (mut panel, solved) = a.rb_mut().col_block(start..n).split_at_col(width);
+            let mut l = MatMut::within(room.rb_mut(), n - start, width);
+            cx.kernels().copy(T::one(), panel.rb().row_block(start..n), false, l.rb_mut());
+            (0..width).for_each(|j| panel.rb_mut().col(j).slice(start + j + 1..n).fill(T::zero()));
+            let (square, below) = l.rb().split_at_row(width);
+            product(cx, Update::subtract(), (solved.rb(), Op::NONE), below, panel.rb_mut());
+            let how = Triangular { solve: true, uplo: Uplo::Lower, op: Op::NONE, diag: Diag::Unit };
+            level3::triangular(cx, how, Side::Right, T::one(), square, panel);
+        }
+    });
+    for (j, other) in (0..n).rev().map(|j| (j, pivots.get(j).row())).filter(|(j, other)| j != other)
+    {
+        let (x, y) = a.rb_mut().two_col_blocks(j..j + 1, other..other + 1);
+        cx.kernels().swap(Pair::new(x.col(0), y.col(0)));
+    }
+    Ok(())
 }
 
 /// A = L* L or U U*.

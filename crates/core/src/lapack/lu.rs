@@ -33,12 +33,12 @@ macro_rules! pivots {
 }
 pivots!(i32, i64);
 
-/// Swaps row i of `a` with its pivot's, for each pivot in turn or in reverse. `a` starts at row
+/// Swaps each row of `a` from `first` on with its pivot's, in turn or in reverse. `a` starts at row
 /// `top` of the matrix that the pivots speak of.
-fn swap_rows<T: Element, P: Pivot>(
+pub fn swap_rows<T: Element, P: Pivot>(
     cx: Context,
     a: MatMut<T>,
-    top: usize,
+    (top, first): (usize, usize),
     pivots: Vector<P>,
     reverse: bool,
 ) {
@@ -47,7 +47,7 @@ fn swap_rows<T: Element, P: Pivot>(
         for cols in blocks(0..a.cols(), SWAP_COLUMNS) {
             for turn in 0..pivots.len() {
                 let i = if reverse { pivots.len() - 1 - turn } else { turn };
-                let other = pivots.get(i).row() - top;
+                let (i, other) = (first + i, pivots.get(i).row() - top);
                 for j in cols.clone() {
                     let mut column = a.rb_mut().col(j);
                     let pair = (column.get(i), column.get(other));
@@ -86,14 +86,14 @@ fn halve<T: Element, P: Pivot>(
     let at = split(pivots.len());
     let ((mut left, mut right), (mut early, mut late)) = (a.split_at_col(at), pivots.split_at(at));
     let first = halve(cx, left.rb_mut(), top, early.rb_mut());
-    swap_rows(cx, right.rb_mut(), top, early.rb(), false);
+    swap_rows(cx, right.rb_mut(), (top, 0), early.rb(), false);
     // A12 = inverse(L11) A12, and A22 -= A21 A12
     let ((a11, a21), (mut a12, mut a22)) = (left.split_at_row(at), right.split_at_row(at));
     solve(cx, Uplo::Lower, Op::NONE, a11.rb(), a12.rb_mut());
     let (l, u) = (Operand::plain(a21.rb()), Operand::plain(a12.rb()));
     engine::multiply(cx, Update::subtract(), l, u, a22.rb_mut(), Region::ALL);
     let second = halve(cx, a22, top + at, late.rb_mut());
-    swap_rows(cx, a21, top + at, late.rb(), false);
+    swap_rows(cx, a21, (top + at, 0), late.rb(), false);
     first.and(second)
 }
 
@@ -164,9 +164,9 @@ pub fn getrs<T: Element, P: Pivot>(
     if op.trans {
         solve(cx, Uplo::Upper, op, factors, b.rb_mut());
         solve(cx, Uplo::Lower, op, factors, b.rb_mut());
-        swap_rows(cx, b, 0, pivots, true);
+        swap_rows(cx, b, (0, 0), pivots, true);
     } else {
-        swap_rows(cx, b.rb_mut(), 0, pivots, false);
+        swap_rows(cx, b.rb_mut(), (0, 0), pivots, false);
         solve(cx, Uplo::Lower, op, factors, b.rb_mut());
         solve(cx, Uplo::Upper, op, factors, b);
     }

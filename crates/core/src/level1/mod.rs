@@ -6,5 +6,6 @@ mod reduce;
 mod update;
 
 pub use givens::{ModifiedRotation, complex_rotg, rotg, rotmg};
-pub use reduce::{amax, asum, dot, nrm2, wide_dot};
+pub(crate) use reduce::{SquareLimits, plain_squares};
+pub use reduce::{amax, dot, extreme, nrm2, sum, wide_dot};
 pub use update::{axpby, axpy, copy, rotate, scal, scale_parts, swap};

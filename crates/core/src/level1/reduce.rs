@@ -1,7 +1,7 @@
 //! Operations that reduce vectors to a number.
 
 use crate::context::Context;
-use crate::kernel::Element;
+use crate::kernel::{Element, Extreme};
 use crate::out_of_line;
 use crate::scalar::Real;
 use crate::tuning::{
@@ -73,56 +73,93 @@ pub fn wide_dot<T: Element>(cx: Context, x: Vector<T>, y: Vector<T>) -> f64 {
     )
 }
 
+/// The sum of the real and imaginary parts, or of their sizes.
 #[inline(always)]
-pub fn asum<T: Element>(cx: Context, x: Vector<T>) -> T::Real {
+pub fn sum<T: Element>(cx: Context, x: Vector<T>, by_size: bool) -> T::Real {
     let kernels = cx.kernels();
-    reduce(cx, x.len(), size_of::<T>(), move |at| kernels.asum(x.slice(at)), T::Real::add)
+    reduce(
+        cx,
+        x.len(),
+        size_of::<T>(),
+        move |at| kernels.sum_parts(x.slice(at), by_size),
+        T::Real::add,
+    )
 }
 
-/// One unscaled pass serves nearly all data. A sum that shows it was too large or too small for
-/// that gets a second pass, scaled by a power of two.
+/// Squares up to `cap` squared can be summed without overflow, and `down` brings the largest number
+/// to `cap`. Below `floor`, squares lost to underflow could matter; `up` brings the least
+/// subnormal's square into range.
+pub(crate) struct SquareLimits<R> {
+    pub cap: R,
+    down: R,
+    floor: R,
+    up: R,
+}
+
+impl<R: Real> SquareLimits<R> {
+    #[inline(always)]
+    pub fn new() -> Self {
+        let [cap, down, floor, up] =
+            if R::SINGLE { [44, -84, -80, 86] } else { [480, -544, -900, 600] }
+                .map(|exponent: i64| R::of(f64::from_bits(((1023 + exponent) as u64) << 52)));
+        Self { cap, down, floor, up }
+    }
+}
+
+#[inline(always)]
+fn squares<T: Element>(cx: Context, x: Vector<T>, scale: Option<T::Real>) -> T::Real {
+    let (kernels, cap) = (cx.kernels(), SquareLimits::new().cap);
+    reduce(
+        cx,
+        x.len(),
+        size_of::<T>(),
+        move |at| kernels.sum_squares(x.slice(at), scale, cap),
+        T::Real::add,
+    )
+}
+
+/// The square of the norm, as one unscaled pass gives it for nearly all data. For data too large or
+/// too small for that, the error is a power of two that brings them into range.
+#[inline(always)]
+pub(crate) fn plain_squares<T: Element>(cx: Context, x: Vector<T>) -> Result<T::Real, T::Real> {
+    let (SquareLimits { cap, down, floor, up }, sum) = (SquareLimits::new(), squares(cx, x, None));
+    if sum.is_nan() || (floor..cap * cap).contains(&sum) {
+        return Ok(sum);
+    }
+    Err(if sum < floor { up } else { down })
+}
+
 #[inline(always)]
 pub fn nrm2<T: Element>(cx: Context, x: Vector<T>) -> T::Real {
-    // Squares up to `cap` squared can be summed without overflow, and `down` brings the largest
-    // number to `cap`. Below `floor`, squares lost to underflow could matter; `up` brings the
-    // least subnormal's square into range.
-    let [cap, down, floor, up] =
-        if T::Real::SINGLE { [44, -84, -80, 86] } else { [480, -544, -900, 600] }
-            .map(|exponent: i64| T::Real::of(f64::from_bits(((1023 + exponent) as u64) << 52)));
     if x.len() == 1 && !T::COMPLEX {
         return x.get(0).abs1();
     }
-    let kernels = cx.kernels();
-    let squares = |scale| {
-        reduce(
-            cx,
-            x.len(),
-            size_of::<T>(),
-            move |at| kernels.sum_squares(x.slice(at), scale, cap),
-            T::Real::add,
-        )
-    };
-    let sum = squares(None);
-    if sum.is_nan() || (floor..cap * cap).contains(&sum) {
-        return sum.sqrt();
+    match plain_squares(cx, x) {
+        Ok(sum) => sum.sqrt(),
+        Err(scale) => squares(cx, x, Some(scale)).sqrt() / scale,
     }
-    let scale = if sum < floor { up } else { down };
-    squares(Some(scale)).sqrt() / scale
 }
 
-/// The first element of the largest |re| + |im|. As in Netlib, NaN wins only if it comes first.
+/// The first element of the largest |re| + |im|.
 #[inline(always)]
 pub fn amax<T: Element>(cx: Context, x: Vector<T>) -> usize {
+    extreme(cx, Extreme::LARGEST_SIZE, x)
+}
+
+/// The first element that is sought. As in Netlib, NaN wins only if it comes first.
+#[inline(always)]
+pub fn extreme<T: Element>(cx: Context, which: Extreme, x: Vector<T>) -> usize {
     if x.len() <= SHORT_SEARCH {
-        return (1..x.len())
-            .fold(0, |best, i| if x.get(i).abs1() > x.get(best).abs1() { i } else { best });
+        return (1..x.len()).fold(0, |best, i| {
+            if which.rank(x.get(i)) > which.rank(x.get(best)) { i } else { best }
+        });
     }
     if x.get(0).abs1().is_nan() {
         return 0;
     }
     let kernels = cx.kernels();
     let piece = move |at: Range<usize>| {
-        let (index, size) = kernels.amax(x.slice(at.clone()));
+        let (index, size) = kernels.extreme(which, x.slice(at.clone()));
         (at.start + index, size)
     };
     reduce(

@@ -24,11 +24,11 @@ fn each_part<T: Element, V: Divisible>(
     });
 }
 
-/// y = alpha x + y
+/// y = alpha x + y, or with x conjugated.
 #[inline(always)]
-pub fn axpy<T: Element>(cx: Context, alpha: T, xy: Pair<T>) {
+pub fn axpy<T: Element>(cx: Context, alpha: T, conj: bool, xy: Pair<T>) {
     if !alpha.is_zero() {
-        each_part(cx, xy, move |kernels, xy| kernels.axpy(alpha, xy));
+        each_part(cx, xy, move |kernels, xy| kernels.conj_axpy(alpha, conj, xy));
     }
 }
 

@@ -5,7 +5,7 @@ use crate::context::Context;
 use crate::engine::{self, Operand};
 use crate::kernel::{Element, Update};
 use crate::tuning::{BAND_COLUMN, BAND_PIECES, BYTES_PER_CYCLE, LEAST_SHARE, MATRIX_UNIT};
-use crate::view::{Band, Mat, Op, Vector, VectorMut, blocks};
+use crate::view::{Band, Mat, Op, Pair, Vector, VectorMut, blocks};
 
 /// y = alpha op(A) x + beta y: a product with one column. An empty A leaves y alone.
 #[inline(always)]
@@ -22,7 +22,27 @@ pub fn gemv<T: Element>(
     }
 }
 
-/// The same for any storage.
+/// `gbmv` with x conjugated, as the conjugate of the product in which all else is.
+#[inline(never)]
+pub fn gbmv_of_conjugate<T: Element>(
+    cx: Context,
+    Update { alpha, beta }: Update<T>,
+    a: Band<T>,
+    op: Op,
+    x: Vector<T>,
+    mut y: VectorMut<T>,
+) {
+    if x.is_empty() {
+        return;
+    }
+    let conjugate = |y: VectorMut<T>| cx.kernels().copy_vector(true, Pair::in_place(y));
+    conjugate(y.rb_mut());
+    let update = Update { alpha: alpha.conj_if(true), beta: beta.conj_if(true) };
+    gbmv(cx, update, a, Op { conj: !op.conj, ..op }, x, y.rb_mut());
+    conjugate(y);
+}
+
+/// `gemv` for any storage.
 pub fn gbmv<T: Element>(
     cx: Context,
     update: Update<T>,

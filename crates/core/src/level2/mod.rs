@@ -7,7 +7,9 @@ mod symmetric;
 mod triangular;
 mod window;
 
-pub use general::{gbmv, gemv};
+pub use general::{gbmv, gbmv_of_conjugate, gemv};
 pub use rank::{rank_update, symmetric_rank_update};
+pub(crate) use symmetric::hemv_in_turn;
 pub use symmetric::symv;
 pub use triangular::triangular;
+pub(crate) use window::Window;

@@ -25,6 +25,8 @@ struct Symv<'a, T: Element> {
     /// Whether the stored triangle is conjugated, and whether its mirror image is.
     conj: [bool; 2],
     x: Vector<'a, T>,
+    /// For one of many products with the same matrix, whether to take its strips last first.
+    backwards: Option<bool>,
 }
 
 /// Some rows and columns of A. Its sums are those for the rows, and then those for the columns.
@@ -103,13 +105,27 @@ impl<T: Element> Symv<'_, T> {
 
         let (threads, len) =
             (cx.threads_for(cost), (rows.len() + cols.len()).next_multiple_of(MATRIX_UNIT));
-        let shared = threads.count() > 1
+        let shared = (threads.count() > 1 || self.backwards.is_some())
             && count > 1
             && cx.try_with_scratch(len * count, |room| {
                 let mut sums = MatMut::within(room, len, count);
-                threads.by_cols(sums.rb_mut(), 1, count, |index, sums| {
-                    self.sum_strip(strip(index.start), sums.col(0));
-                });
+                if let Some(backwards) = self.backwards {
+                    threads.by_cols(
+                        sums.rb_mut(),
+                        1,
+                        threads.count().min(count),
+                        |run, mut sums| {
+                            for turn in 0..run.len() {
+                                let here = if backwards { run.len() - 1 - turn } else { turn };
+                                self.sum_strip(strip(run.start + here), sums.rb_mut().col(here));
+                            }
+                        },
+                    );
+                } else {
+                    threads.by_cols(sums.rb_mut(), 1, count, |index, sums| {
+                        self.sum_strip(strip(index.start), sums.col(0));
+                    });
+                }
                 let adders = cx.threads_for(count * len * size_of::<T>() / BYTES_PER_CYCLE);
                 adders.by_rows(y.rb_mut(), MATRIX_UNIT, adders.tasks(), |at, mut y| {
                     (0..count)
@@ -137,6 +153,22 @@ impl<T: Element> Symv<'_, T> {
             }
         }
     }
+
+    #[inline(always)]
+    fn add_to(self, cx: Context, y: VectorMut<T>) {
+        let (x, is_small) = (self.x, cost(&self.a, true) < 2 * SYMV_STRIP);
+        if is_small && x.inc() == 1 && y.inc() == 1 {
+            return self.whole(x, y);
+        }
+        out_of_line(move || {
+            if !is_small || x.len() > Window::most::<T>(&[x.inc(), y.inc()]) {
+                return self.by_blocks(cx, y);
+            }
+            let (mut for_x, mut for_y) = (Window::new(), Window::new());
+            let x = for_x.read(self.kernels, x);
+            for_y.update(self.kernels, y, |y| self.whole(x, y));
+        });
+    }
 }
 
 /// Roughly the cycles that a block takes. One on the diagonal lacks a corner.
@@ -163,17 +195,21 @@ pub fn symv<T: Element>(
     }
     let hermitian = symmetry == Symmetry::Hermitian;
     let conj = [conj, conj != hermitian];
-    let symv = Symv { kernels: cx.kernels(), alpha, a, uplo, hermitian, conj, x };
-    let is_small = cost(&a, true) < 2 * SYMV_STRIP;
-    if is_small && x.inc() == 1 && y.inc() == 1 {
-        return symv.whole(x, y);
-    }
-    out_of_line(move || {
-        if !is_small || x.len() > Window::most::<T>(&[x.inc(), y.inc()]) {
-            return symv.by_blocks(cx, y);
-        }
-        let (mut for_x, mut for_y) = (Window::new(), Window::new());
-        let x = for_x.read(symv.kernels, x);
-        for_y.update(symv.kernels, y, |y| symv.whole(x, y));
-    });
+    Symv { kernels: cx.kernels(), alpha, a, uplo, hermitian, conj, x, backwards: None }
+        .add_to(cx, y);
+}
+
+/// y += alpha A x for a lower triangle that the next product reads again. Each thread keeps to its
+/// own strips, and if products alternate in direction it starts with those still in its cache.
+pub(crate) fn hemv_in_turn<T: Element>(
+    cx: Context,
+    alpha: T,
+    a: Band<T>,
+    x: Vector<T>,
+    y: VectorMut<T>,
+    backwards: bool,
+) {
+    let (uplo, conj, backwards) = (Uplo::Lower, [false, true], Some(backwards));
+    Symv { kernels: cx.kernels(), alpha, a, uplo, hermitian: true, conj, x, backwards }
+        .add_to(cx, y);
 }

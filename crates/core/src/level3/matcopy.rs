@@ -1,11 +1,11 @@
-//! Scaled copies and transposes, out of place and in place.
+//! Scaled copies, sums and transposes, out of place and in place.
 
 use super::transpose::transpose;
-use crate::context::Context;
+use crate::context::{Buffer, Context, Threads};
 use crate::engine;
-use crate::kernel::Element;
-use crate::tuning::{BYTES_PER_CYCLE, MATRIX_UNIT, TALL_COPY};
-use crate::view::{Mat, MatMut, Op, Pair, Region, VectorMut};
+use crate::kernel::{Element, Update};
+use crate::tuning::{BYTES_PER_CYCLE, MATRIX_UNIT, STACK_PACK, TALL_COPY, TRANSPOSE_BLOCK};
+use crate::view::{Mat, MatMut, Op, Pair, Region, VectorMut, blocks};
 
 /// B = alpha op(A). A zero alpha does not read A.
 pub fn omatcopy<T: Element>(cx: Context, alpha: T, a: Mat<T>, op: Op, b: MatMut<T>) {
@@ -14,11 +14,49 @@ pub fn omatcopy<T: Element>(cx: Context, alpha: T, a: Mat<T>, op: Op, b: MatMut<
     }
     let (a, (m, n)) = (a.t_if(op.trans), b.shape());
     let threads = cx.threads_for(2 * m * n * size_of::<T>() / BYTES_PER_CYCLE);
-    let copy = |a: Mat<T>, b: MatMut<T>| cx.kernels().copy(alpha, a, op.conj, b);
-    if m > TALL_COPY * n {
-        threads.by_rows(b, MATRIX_UNIT, threads.tasks(), |rows, b| copy(a.row_block(rows), b));
+    in_parts(threads, a, b, |a, b| cx.kernels().copy(alpha, a, op.conj, b));
+}
+
+/// C = alpha A + beta C, for a C with contiguous columns. A matrix whose scalar is zero is not read.
+pub fn geadd<T: Element>(cx: Context, update: Update<T>, a: Mat<T>, c: MatMut<T>) {
+    if update.alpha.is_zero() || c.is_empty() {
+        return engine::scale(cx, update.beta, c, Region::ALL);
+    }
+    let (kernels, (m, n)) = (cx.kernels(), c.shape());
+    let threads = cx.threads_for(3 * m * n * size_of::<T>() / BYTES_PER_CYCLE);
+    let add = |a: Mat<T>, mut c: MatMut<T>| {
+        if a.is_column_major() {
+            return kernels.merge(&update, a, c, Region::ALL);
+        }
+        let mut buffer = Buffer::<STACK_PACK>::new();
+        for cols in blocks(0..c.cols(), TRANSPOSE_BLOCK) {
+            for rows in blocks(0..c.rows(), TRANSPOSE_BLOCK) {
+                let mut turned = MatMut::within(buffer.elements(), rows.len(), cols.len());
+                kernels.copy(T::one(), a.block(rows.clone(), cols.clone()), false, turned.rb_mut());
+                kernels.merge(
+                    &update,
+                    turned.rb(),
+                    c.rb_mut().block(rows, cols.clone()),
+                    Region::ALL,
+                );
+            }
+        }
+    };
+    in_parts(threads, a, c, add);
+}
+
+/// Shares two matrices of one shape among threads.
+#[inline(always)]
+fn in_parts<T: Element>(
+    threads: Threads,
+    a: Mat<T>,
+    b: MatMut<T>,
+    work: impl Fn(Mat<T>, MatMut<T>) + Sync,
+) {
+    if b.rows() > TALL_COPY * b.cols() {
+        threads.by_rows(b, MATRIX_UNIT, threads.tasks(), |rows, b| work(a.row_block(rows), b));
     } else {
-        threads.by_cols(b, MATRIX_UNIT, threads.tasks(), |cols, b| copy(a.col_block(cols), b));
+        threads.by_cols(b, MATRIX_UNIT, threads.tasks(), |cols, b| work(a.col_block(cols), b));
     }
 }
 

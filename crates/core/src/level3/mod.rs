@@ -8,6 +8,7 @@ mod transpose;
 mod triangular;
 
 pub use batch::batch;
-pub use matcopy::{InPlace, imatcopy, omatcopy};
+pub use matcopy::{InPlace, geadd, imatcopy, omatcopy};
 pub use symmetric::{rank_update, symm};
+pub(crate) use transpose::transpose_square;
 pub use triangular::triangular;

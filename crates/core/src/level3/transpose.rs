@@ -15,7 +15,7 @@ use crate::view::{MatMut, Op, Pair, Region, VectorMut, blocks};
 pub fn transpose<T: Element>(cx: Context, alpha: T, conj: bool, mut both: InPlace<T>) {
     let InPlace { old: old @ ((m, n), lda), new: new @ (_, ldb), .. } = both;
     if m == n && lda == ldb {
-        return square(cx, alpha, conj, both.b());
+        return transpose_square(cx, alpha, conj, both.b());
     }
     let row = (TRANSPOSE_PANEL.0 / m.min(n)).max(TRANSPOSE_PANEL.1).min(MOST_SCRATCH / m.min(n));
     let width = (row / size_of::<T>()).max(1);
@@ -100,7 +100,7 @@ fn by_panels<T: Element>(
     }
 }
 
-fn square<T: Element>(cx: Context, alpha: T, conj: bool, mut a: MatMut<T>) {
+pub(crate) fn transpose_square<T: Element>(cx: Context, alpha: T, conj: bool, mut a: MatMut<T>) {
     let mut buffer = Buffer::<STACK_PACK>::new();
     let (kernels, mut room, n) = (cx.kernels(), buffer.elements::<T>(), a.rows());
     for cols in blocks(0..n, TRANSPOSE_BLOCK) {

@@ -121,8 +121,19 @@ impl<T: Scalar, S: Simd> Lanes<T, S> {
 
     #[inline(always)]
     pub unsafe fn abs(self) -> Self {
-        let signs = S::splat(-T::Real::ZERO);
+        self.abs_if(true)
+    }
+
+    #[inline(always)]
+    pub unsafe fn abs_if(self, abs: bool) -> Self {
+        let signs = S::splat(if abs { -T::Real::ZERO } else { T::Real::ZERO });
         Self::of(self.0.xor(self.0.and(signs)))
+    }
+
+    /// Gives lanes that are not negative the signs of `other`'s.
+    #[inline(always)]
+    pub unsafe fn with_sign_of(self, other: Self) -> Self {
+        Self::of(self.0.xor(other.0.and(S::splat(-T::Real::ZERO))))
     }
 
     /// Negates the real parts, the imaginary parts, both or neither.

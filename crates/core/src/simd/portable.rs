@@ -104,13 +104,13 @@ impl<const BLOCKS: usize> Simd for Portable<BLOCKS> {
 
     #[inline(always)]
     unsafe fn mul<R: Real>(self, other: Self) -> Self {
-        // One block vectorises whole. Several are cut up at the compiler's whim.
-        self.map(other, |x: R, y| if BLOCKS > 1 { unpaired(x * y) } else { x * y })
+        // The compiler would regroup the lanes at its whim, with garbage in those left over.
+        self.map(other, |x: R, y| unpaired(x * y))
     }
 
     #[inline(always)]
     unsafe fn div<R: Real>(self, other: Self) -> Self {
-        self.map(other, |x: R, y| if BLOCKS > 1 { x.quotient(y) } else { x / y })
+        self.map(other, |x: R, y| unpaired(x / y))
     }
 
     #[inline(always)]

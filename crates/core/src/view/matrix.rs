@@ -1,6 +1,7 @@
 //! Strided matrices.
 
 use super::{Divisible, Origin, Read, Vector, VectorMut, Write, checked_len};
+use crate::scalar::Scalar;
 use core::ops::Range;
 
 /// A matrix with a row stride and a column stride. Transposing and reversing change only those.
@@ -196,6 +197,11 @@ impl<'a, T: Copy, Access> Mat<'a, T, Access> {
         Self { origin, cs: -self.cs, ..self }
     }
 
+    #[inline(always)]
+    pub fn reversed_cols_if(self, reverse: bool) -> Self {
+        if reverse { self.reversed_cols() } else { self }
+    }
+
     /// Rows and columns both reversed, which turns a lower triangle into an upper one.
     #[inline(always)]
     pub fn reversed(self) -> Self {
@@ -220,6 +226,32 @@ impl<'a, T: Copy> MatMut<'a, T> {
     #[inline(always)]
     pub fn set(&mut self, i: usize, j: usize, value: T) {
         self.rb_mut().col(j).set(i, value);
+    }
+}
+
+impl<'a, T: Scalar> MatMut<'a, T> {
+    /// The real parts of the elements for 0, and the imaginary parts for 1.
+    pub fn part(self, part: usize) -> MatMut<'a, T::Real> {
+        assert!(part < T::PARTS);
+        let (first, parts) =
+            (self.origin.0.cast::<T::Real>().wrapping_add(part), T::PARTS as isize);
+        // SAFETY: one part of each element.
+        unsafe { Mat::from_raw(first, self.rows, self.cols, self.rs * parts, self.cs * parts) }
+    }
+
+    /// A real matrix of the same shape, at the start of each contiguous column.
+    pub fn leading_reals(self) -> MatMut<'a, T::Real> {
+        assert!(self.is_column_major());
+        // SAFETY: no more than each column's own bytes.
+        unsafe {
+            Mat::from_raw(
+                self.origin.0.cast(),
+                self.rows,
+                self.cols,
+                1,
+                self.cs * T::PARTS as isize,
+            )
+        }
     }
 }
 

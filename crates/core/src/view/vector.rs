@@ -1,6 +1,7 @@
 //! Strided vectors.
 
 use super::{Divisible, Mat, Origin, Read, Write, checked_len};
+use crate::scalar::Plain;
 use core::ops::Range;
 
 /// `len` elements, `inc` apart. The increment may be negative, and zero if the view only reads.
@@ -103,7 +104,46 @@ impl<'a, T: Copy, Access> Vector<'a, T, Access> {
     }
 }
 
+impl<'a, T: Copy> Vector<'a, T> {
+    #[inline(always)]
+    pub fn of(elements: &'a [T]) -> Self {
+        Self { len: elements.len(), origin: Origin::new(elements.as_ptr()), inc: 1 }
+    }
+}
+
+impl<'a, T: Plain> VectorMut<'a, T> {
+    /// The same memory as another type. The vector is contiguous.
+    #[inline(always)]
+    pub fn cast<U: Plain>(self) -> VectorMut<'a, U> {
+        assert!((self.inc == 1 || self.len <= 1) && align_of::<U>() <= align_of::<T>());
+        // SAFETY: no more than the same bytes, which are aligned, and any bits are either type.
+        unsafe {
+            Vector::from_raw(self.origin.0.cast(), self.len * size_of::<T>() / size_of::<U>(), 1)
+        }
+    }
+
+    /// The vector is contiguous.
+    #[inline(always)]
+    pub fn into_slice(self) -> &'a mut [T] {
+        assert!(self.inc == 1 || self.len <= 1);
+        // SAFETY: the same elements. An empty vector's address may be null.
+        if self.len == 0 {
+            &mut []
+        } else {
+            unsafe { core::slice::from_raw_parts_mut(self.origin.0, self.len) }
+        }
+    }
+}
+
 impl<'a, T: Copy> VectorMut<'a, T> {
+    /// Removes the first `len` elements, and returns them.
+    #[inline(always)]
+    pub fn split_off_front(&mut self, len: usize) -> Self {
+        let front;
+        (front, *self) = core::mem::replace(self, Self::from_slice(&mut [])).split_at(len);
+        front
+    }
+
     #[inline(always)]
     pub fn from_slice(elements: &'a mut [T]) -> Self {
         Self { len: elements.len(), origin: Origin::new(elements.as_mut_ptr()), inc: 1 }

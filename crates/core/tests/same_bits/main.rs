@@ -3,6 +3,7 @@
 //! crates/conformance to judge.
 
 mod hosts;
+mod without_memory;
 
 use core::ops::Range;
 use core::sync::atomic::Ordering::Relaxed;
@@ -20,6 +21,7 @@ use keelblas_core::{lapack, level1, level2, level3};
 struct Case<T> {
     rng: Rng,
     arrays: Vec<Vec<T>>,
+    workspaces: Vec<Vec<T>>,
 }
 
 impl<T: Element> Case<T> {
@@ -65,6 +67,19 @@ impl<T: Element> Case<T> {
         let view = unsafe { VectorMut::from_raw(array.as_mut_ptr(), len, 1) };
         self.arrays.push(array);
         view
+    }
+
+    fn reals(&mut self, len: usize) -> VectorMut<'static, T::Real> {
+        self.storage(len).cast().slice(0..len)
+    }
+
+    /// What is left in it need not be the same, so it is not among the arrays.
+    fn workspace(&mut self, len: usize) -> lapack::Workspace<'static, T> {
+        let mut lent =
+            Case::<T> { rng: self.rng.fork(), arrays: Vec::new(), workspaces: Vec::new() };
+        let (work, rwork, iwork) = (lent.storage(len), lent.reals(len), lent.storage(len).cast());
+        self.workspaces.append(&mut lent.arrays);
+        lapack::Workspace { work, rwork, iwork }
     }
 
     fn matrix(&mut self, rows: usize, cols: usize) -> MatMut<'static, T> {
@@ -166,7 +181,8 @@ fn calls<T: Element<Real: Element>>() -> Vec<(&'static str, Call<T>)> {
             let (mut x, mut y) = (c.vector(n), c.vector(n));
             level1::axpby(cx, c.update(), Pair::new(x.rb(), y.rb_mut()));
             level1::swap(cx, Pair::new(x.rb_mut(), y.rb_mut()));
-            let norms = T::new(level1::nrm2(cx, x.rb()) + level1::asum(cx, y.rb()), T::Real::ZERO);
+            let norms =
+                T::new(level1::nrm2(cx, x.rb()) + level1::sum(cx, y.rb(), true), T::Real::ZERO);
             c.arrays.push(vec![
                 level1::dot(cx, x.rb(), true, y.rb()),
                 norms,
@@ -187,22 +203,16 @@ fn calls<T: Element<Real: Element>>() -> Vec<(&'static str, Call<T>)> {
             lapack::geqrf(cx, a.rb_mut(), tau.rb_mut(), work.rb_mut());
             lapack::orgqr(cx, a, tau.rb(), work);
         }),
-        ("laed3", |cx, c| {
-            let k = c.size(260..320);
-            let mut real = Case::<T::Real> { rng: c.rng.fork(), arrays: Vec::new() };
-            let (mut poles, mut order) = (real.storage(k), Vec::from_iter(1..=k as i32));
-            (0..k).for_each(|i| poles.set(i, poles.get(i) + T::Real::of(2.0 * i as f64)));
-            real.rng.shuffle(&mut order);
-            let problem = lapack::Deflated {
-                poles: poles.rb(),
-                z: real.storage(k),
-                rho: T::Real::of(1.0),
-                order: VectorMut::from_slice(&mut order).into_const(),
-                halves: [(); 2].map(|()| real.matrix(200, 200).into_const()),
-            };
-            let (values, vectors) = (real.storage(k), real.matrix(400, k));
-            assert_eq!(lapack::merge(cx, problem, values, vectors, real.storage(200 * k)), Ok(()));
-            c.arrays.push(real.arrays.concat().into_iter().map(T::real).collect());
+        ("syevd", |cx, c| {
+            let (n, uplo) = (c.size(440..460), c.half().0);
+            let problem = lapack::Eigenproblem { a: c.matrix(n, n), uplo, values: c.reals(n) };
+            assert_eq!(lapack::syevd(cx, problem, true, c.workspace(3 * n * n)), Ok(()));
+        }),
+        ("gesdd", |cx, c| {
+            let (m, n) = (c.size(260..300), c.size(220..240));
+            let vectors = lapack::SingularVectors::Apart(c.matrix(m, n), c.matrix(n, n));
+            let (a, values) = (c.matrix(m, n), c.reals(n));
+            assert_eq!(lapack::gesdd(cx, a, values, vectors, c.workspace(3 * n * n)), Ok(()));
         }),
         ("potrf, trtri and lauum", |cx, c| {
             let (n, uplo) = (c.size(260..320), c.half().0);
@@ -215,7 +225,7 @@ fn calls<T: Element<Real: Element>>() -> Vec<(&'static str, Call<T>)> {
 }
 
 fn outcome<T: Element>(cx: Context, call: Call<T>, seed: u64) -> Vec<u64> {
-    let mut case = Case { rng: Rng::with_seed(seed), arrays: Vec::new() };
+    let mut case = Case { rng: Rng::with_seed(seed), arrays: Vec::new(), workspaces: Vec::new() };
     call(cx, &mut case);
     let parts = case.arrays.iter().flatten().flat_map(|x| [x.re(), x.im()].map(Real::widen));
     parts.inspect(|part| assert!(part.is_finite())).map(f64::to_bits).collect()

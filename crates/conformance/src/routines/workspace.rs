@@ -1,0 +1,115 @@
+//! LAPACK's WORK, RWORK and IWORK, and judging factors by their residuals.
+
+use crate::case::Case;
+use crate::harness::Storage::Contiguous;
+use crate::harness::{Call, Handle, Outcome};
+use crate::matrix::{Matrix, Shape};
+use crate::model::product;
+use crate::scalar::{Number, ONE, ZERO};
+use crate::{Verdict, ensure};
+
+/// The arrays of one call. Each has the least length that LAPACK documents, or is ample, or the call
+/// is a query.
+pub struct Workspace {
+    pub is_query: bool,
+    is_ample: bool,
+    /// The arrays that must tell their best length, whether each holds integers, and the least.
+    telling: Vec<(Handle, bool, usize)>,
+}
+
+impl Workspace {
+    pub fn new(case: &mut Case) -> Self {
+        Self {
+            is_query: !case.large && case.one_in(8),
+            is_ample: case.one_in(2),
+            telling: Vec::new(),
+        }
+    }
+
+    /// Passes an array with no length. `name` says what it holds.
+    pub fn array(&self, call: &mut Call, name: &str, least: usize) -> Handle {
+        let len = if self.is_query { 1 } else { least.max(1) };
+        let handle = match name {
+            "iwork" => call.integer_output(name, len),
+            _ => {
+                let complex = name == "work" && call.is_complex();
+                call.output(name, &unset(len, 1, complex), Contiguous)
+            }
+        };
+        call.leave_unspecified(handle)
+    }
+
+    /// Passes an array that a query asks about, and its length if that `is_passed`.
+    pub fn told(&mut self, call: &mut Call, name: &str, least: usize, is_passed: bool) {
+        let len = least.max(1) + if self.is_ample { 300 * least.min(400) } else { 0 };
+        let handle = self.array(call, name, len);
+        self.telling.push((handle, name == "iwork", least));
+        if is_passed {
+            call.integer(&format!("l{name}"), if self.is_query { -1 } else { len as isize });
+        }
+    }
+
+    /// Excuses a routine whose own minimum is lower than the documented one.
+    pub fn may_tell_less(&mut self) {
+        self.telling.iter_mut().for_each(|array| array.2 = 1);
+    }
+
+    /// Makes the call, and gives its outcome unless it was a query.
+    pub fn run<'a>(&self, call: &mut Call<'a>, due: i64) -> Result<Option<Outcome<'a>>, String> {
+        let (info, due) = (call.info(), if self.is_query { 0 } else { due });
+        let outcome = call.run()?;
+        ensure!(outcome.integers(info) == [due], "INFO is {:?}, not {due}", outcome.integers(info));
+        for &(array, has_integers, least) in &self.telling {
+            let best = if has_integers {
+                outcome.integers(array)[0] as f64
+            } else {
+                outcome.number(array).re
+            };
+            ensure!(
+                best >= least.max(1) as f64,
+                "a best length is {best}, but the least is {least}"
+            );
+        }
+        Ok((!self.is_query).then_some(outcome))
+    }
+}
+
+/// An output that must not be read.
+pub fn unset(rows: usize, cols: usize, complex: bool) -> Matrix {
+    Matrix::new(Shape::full(rows, cols), complex, |_, _| ZERO).poisoned()
+}
+
+pub fn identity(shape: Shape, complex: bool) -> Matrix {
+    Matrix::new(shape, complex, |i, j| if i == j { ONE } else { ZERO })
+}
+
+/// Each part of `x` times two to a power that may itself be out of range.
+pub fn times_power(x: Number, exponent: i32) -> Number {
+    x * 2f64.powi(exponent / 2) * 2f64.powi(exponent - exponent / 2)
+}
+
+pub fn frobenius(a: &Matrix) -> f64 {
+    a.shape.entries().map(|(i, j)| a.get(i, j).norm_sqr()).sum::<f64>().sqrt()
+}
+
+/// The error that an orthogonal method may leave in a matrix of order `n`, beside its norm.
+pub fn tolerance(case: &Case, n: usize) -> f64 {
+    case.kind.epsilon() * (48.0 + 4.0 * (n as f64).sqrt())
+}
+
+pub fn check_close(what: &str, got: &Matrix, want: &Matrix, bound: f64) -> Verdict {
+    for (i, j) in want.shape.entries() {
+        let (got, want) = (got.get(i, j), want.get(i, j));
+        ensure!(
+            (got - want).norm() <= bound,
+            "{what}({i}, {j}) is {got:e}, not {want:e} within {bound:.1e}"
+        );
+    }
+    Ok(())
+}
+
+pub fn check_orthonormal(case: &Case, what: &str, q: &Matrix) -> Verdict {
+    let gram = product(&q.op('C'), q).value;
+    let bound = tolerance(case, q.shape.rows);
+    check_close(&format!("{what}* {what}"), &gram, &identity(gram.shape, q.complex), bound)
+}

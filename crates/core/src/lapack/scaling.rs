@@ -1,0 +1,63 @@
+//! Keeping numbers where their squares neither overflow nor underflow. Every factor is a power of
+//! two, so scaling loses nothing.
+
+use super::Failure;
+use crate::context::Context;
+use crate::engine;
+use crate::kernel::Element;
+use crate::scalar::Real;
+use crate::view::{MatMut, Region};
+use num_traits::{Float, One, Zero};
+
+/// The factor that takes `size` into [1, 2), or as near as a normal number can.
+pub fn to_unit<R: Real>(size: R) -> R {
+    const EXPONENT: u64 = 0x7ff << 52;
+    let least = R::min_positive_value();
+    R::of(f64::from_bits(size.widen().to_bits() & EXPONENT)).max(least).min(least.recip()).recip()
+}
+
+/// The largest magnitude. None may be NaN.
+pub fn largest<R: Real>(x: &[R]) -> R {
+    x.iter().fold(R::ZERO, |most, x| if x.abs() > most { x.abs() } else { most })
+}
+
+pub fn scale<R: Real>(x: &mut [R], factor: R) {
+    x.iter_mut().for_each(|x| *x *= factor);
+}
+
+/// Scales `region` of A if its largest element is extreme, and returns the factor. It is zero for a
+/// matrix of zeros.
+pub fn moderate<T: Element>(cx: Context, a: MatMut<T>, region: Region) -> Result<T::Real, Failure> {
+    let low = T::Real::min_positive_value().sqrt() / T::Real::epsilon();
+    let by_rows = !a.is_column_major();
+    let (a, region, high) =
+        (a.t_if(by_rows), if by_rows { region.t() } else { region }, low.recip());
+    let columns = || (0..a.cols()).map(|j| a.rb().col(j).slice(region.span(j, a.rows())));
+    let squares = columns().map(|column| cx.kernels().sum_squares(column, None, high));
+    let squares = squares.fold(T::Real::ZERO, |sum, column| sum + column);
+    if squares.is_nan() {
+        return Err(Failure::Nan);
+    }
+    if (low * low..high * high).contains(&squares) {
+        return Ok(T::Real::one());
+    }
+    let entries = columns().flat_map(|column| (0..column.len()).map(move |i| column.get(i)));
+    let size = entries.fold(T::Real::ZERO, |most, x| most.max(x.re().abs()).max(x.im().abs()));
+    if size.is_infinite() {
+        return Err(Failure::Infinite);
+    }
+    if size.is_zero() {
+        return Ok(size);
+    }
+    // A large matrix comes down no further than it must, which spares its small elements.
+    let factor = to_unit(size) * if size < low { T::Real::one() } else { high * T::Real::of(0.5) };
+    engine::scale(cx, T::real(factor), a, region);
+    Ok(factor)
+}
+
+/// Takes values of a moderated matrix back to the size of the original's.
+pub fn restore<R: Real>(values: &mut [R], factor: R) {
+    if !factor.is_one() && !factor.is_zero() {
+        scale(values, factor.recip());
+    }
+}
