@@ -32,3 +32,20 @@ old_sysroot() { # architecture
     ) 9>"$prefix.lock" || exit
     echo "$prefix/$1-conda-linux-gnu/sysroot"
 }
+
+# Prints the code in one language from a section of a page of the docs.
+example() { # page, heading, language
+    awk -v heading="$2" -v fence="\`\`\`$3" '
+        /^```/ { copying = inside && $0 == fence; fenced = !fenced; next }
+        /^#+ / && !fenced { sub(/^#+ /, ""); inside = $0 == heading }
+        copying' "docs/$1.md"
+}
+
+# Runs shell commands in $scratch. Their output must match every pattern.
+follow() { # commands, pattern...
+    local said pattern
+    said=$(cd "$scratch" && bash -euo pipefail -c "$1" 2>&1) || die "$said"$'\n'"failed: $1"
+    for pattern in "${@:2}"; do
+        grep -qE -- "$pattern" <<<"$said" || die "$said"$'\n'"no '$pattern' from: $1"
+    done
+}

@@ -2,6 +2,7 @@
 # make dist                      wheels and tarballs for glibc 2.17, in target/dist
 # make deb, make deb-arm64       Debian packages, in target/deb
 # make check-packaging           tries each way to install, outside the tree
+# make check-hosts               Julia, conda and Rust, as docs/hosts.md shows them
 # make check-debian              as root: other programs' tests on the installed .deb
 
 export PREFIX LIBDIR DESTDIR
@@ -14,7 +15,7 @@ LIBBLAS := build --release -p keelblas --no-default-features --target-dir target
 
 .PHONY: static static-cross libblas libblas-cross install uninstall deb deb-arm64 old-glibc dist \
         wheel-x86_64 wheel-aarch64 tarball-x86_64 tarball-aarch64 check-packaging check-prefix \
-        check-pip-wheel check-pip-git check-old-x86_64 check-old-aarch64 check-debian
+        check-pip-wheel check-pip-git check-old-x86_64 check-old-aarch64 check-debian check-hosts
 
 static: all
 	$(CARGO) $(STATIC)
@@ -75,6 +76,9 @@ check-pip-git: static
 
 check-old-x86_64 check-old-aarch64: check-old-%: wheel-%
 	packaging/check/old-systems $*
+
+check-hosts: all
+	packaging/check/hosts $(HOSTS)
 
 check-debian: deb
 	packaging/check/debian

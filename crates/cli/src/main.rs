@@ -8,6 +8,7 @@ mod elf;
 mod explain;
 mod files;
 mod instruction;
+mod julia;
 mod report;
 #[allow(dead_code)]
 mod rescue;

@@ -12,7 +12,7 @@ use object::elf::{DT_NEEDED, DT_RPATH, DT_RUNPATH};
 
 use crate::cpu::Arch;
 use crate::elf::{self, Elf};
-use crate::files;
+use crate::{files, julia};
 
 #[derive(Default)]
 pub struct Found {
@@ -31,6 +31,9 @@ pub fn locate(target: &Path) -> Result<Found> {
         python_paths(&path)?.iter().for_each(|entry| walk(entry, &mut roots));
     } else {
         Elf::parse(&elf::map(&path)?)?;
+        if julia::is_julia(&path) {
+            roots = julia::libraries(&path);
+        }
         roots.push(path);
     }
     Ok(with_dependencies(roots))

@@ -10,7 +10,7 @@ use super::library::Status;
 use super::survey::Survey;
 use crate::blas::{OPENBLAS, openblas};
 use crate::cpu::{Cpu, Feature, emulation, numpy};
-use crate::{files, rescue};
+use crate::{files, julia, rescue};
 
 pub struct Verdict {
     pub finding: String,
@@ -150,6 +150,10 @@ fn target(cpu: &Cpu, findings: &Findings) -> Verdict {
     } else {
         "No sign that it will crash on this CPU, in the files that could be read."
     };
+    if findings.surveys.iter().any(|(path, _)| files::name(path).starts_with(julia::TRAMPOLINE)) {
+        let finding = format!("{safe} No preload reaches Julia's BLAS, but `keelblas run` does.");
+        return verdict(finding, "Start the program as: keelblas run -- julia ARGS");
+    }
     let has = |names: fn(&Survey) -> &BTreeSet<String>| surveys().any(|s| !names(s).is_empty());
     match (has(|survey| &survey.caught), has(|survey| &survey.missed)) {
         (true, false) => verdict(format!("{safe} It makes BLAS calls that keelblas takes."), RUN),

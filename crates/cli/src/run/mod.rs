@@ -22,7 +22,7 @@ use anyhow::Result;
 use tempfile::TempDir;
 
 use crate::cpu::{Cpu, ID_REGISTERS};
-use crate::{files, note, rescue};
+use crate::{files, julia, note, rescue};
 use emulator::Emulator;
 use killed::Kills;
 use reports::Reports;
@@ -57,16 +57,20 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     let libraries = wanted.iter().filter(|(_, is)| *is).map(|(name, _)| files::installed(name));
     let preload = preload_list(libraries.collect::<Result<_>>()?, &mut scratch)?;
 
+    let words = match !options.no_blas && julia::is_julia(program) {
+        true => julia::forwarding(&options.command, scratch.path()?)?,
+        false => options.command.clone(),
+    };
     let mut command;
     if options.emulate {
         command = Emulator::find()?.command(&preload)?;
-        match emulator::arguments(&options.command) {
+        match emulator::arguments(&words) {
             Ok(arguments) => command.args(arguments),
             Err(error) => return Ok(cannot_run(&options.command, &error)),
         };
     } else {
         command = Command::new(program);
-        command.args(&options.command[1..]).env("LD_PRELOAD", preload);
+        command.args(&words[1..]).env("LD_PRELOAD", preload);
     }
     if !options.no_blas {
         // NumPy 1.19.5's OpenBLAS reads midr_el1 as it loads, unless told the core's type.

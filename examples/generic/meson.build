@@ -1,0 +1,2 @@
+project('norm', 'c')
+executable('norm', 'norm.c', dependencies: dependency('blas'))
