@@ -27,8 +27,18 @@ __extension__ typedef double _Complex openblas_complex_double;
 #define openblas_complex_float_imag(z) (__imag__(z))
 #define openblas_complex_double_real(z) (__real__(z))
 #define openblas_complex_double_imag(z) (__imag__(z))
-#define openblas_make_complex_float(re, im) ((re) + (im) * (__extension__ 1.0iF))
-#define openblas_make_complex_double(re, im) ((re) + (im) * (__extension__ 1.0i))
+
+static __inline__ openblas_complex_float openblas_make_complex_float(float re, float im) {
+    openblas_complex_float z = re;
+    __imag__ z = im;
+    return z;
+}
+
+static __inline__ openblas_complex_double openblas_make_complex_double(double re, double im) {
+    openblas_complex_double z = re;
+    __imag__ z = im;
+    return z;
+}
 
 /* OpenBLAS 0.3.34 gave ?geadd two more arguments. Its macros count them, and supply those two. */
 #if defined(__cplusplus) || __STDC_VERSION__ >= 199901L

@@ -31,7 +31,7 @@ def test_a_worker_thread_of_any_blas(native, reports, tmp_path, vendor, worker):
     assert is_cured(native, user)
 
 
-@pytest.mark.parametrize("name", ["dgemm_batch_strided_", "DSCAL", "dlarfg_"])
+@pytest.mark.parametrize("name", ["dtrsm_batch_strided_", "DSCAL", "dlarfg_"])
 def test_a_name_that_keelblas_lacks(native, reports, tmp_path, name):
     user = build(tmp_path, "acme", f"-DNAME={name}", "-Wl,-Bsymbolic-functions")
     native.call("scale", library=user)
