@@ -22,7 +22,7 @@ test-core: checked
 test-core-valgrind: RUNNER := --config "target.'cfg(all())'.runner = 'valgrind --quiet --error-exitcode=99'"
 test-core-valgrind: checked
 	$(CORE_UNIT_TESTS) $(RUNNER) -- --skip coverage --skip scaling
-	$(CORE_SAME_BITS) $(RUNNER)
+	$(CORE_SAME_BITS) $(RUNNER) -- --skip large_decompositions
 
 test-checked: checked
 	$(PYTEST) c-tests/checked --library=$(CHECKED_LIBRARY)

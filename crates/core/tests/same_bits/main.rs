@@ -203,6 +203,19 @@ fn calls<T: Element<Real: Element>>() -> Vec<(&'static str, Call<T>)> {
             lapack::geqrf(cx, a.rb_mut(), tau.rb_mut(), work.rb_mut());
             lapack::orgqr(cx, a, tau.rb(), work);
         }),
+        ("potrf, trtri and lauum", |cx, c| {
+            let (n, uplo) = (c.size(260..320), c.half().0);
+            let mut a = c.dominant(n);
+            assert_eq!(lapack::potrf(cx, uplo, a.rb_mut(), &|| false), Ok(()));
+            assert_eq!(lapack::trtri(cx, uplo, Diag::Stored, a.rb_mut()), Ok(()));
+            lapack::lauum(cx, uplo, a);
+        }),
+    ]
+}
+
+/// These need such large matrices for threads that valgrind would take many minutes.
+fn decompositions<T: Element<Real: Element>>() -> Vec<(&'static str, Call<T>)> {
+    vec![
         ("syevd", |cx, c| {
             let (n, uplo) = (c.size(440..460), c.half().0);
             let problem = lapack::Eigenproblem { a: c.matrix(n, n), uplo, values: c.reals(n) };
@@ -213,13 +226,6 @@ fn calls<T: Element<Real: Element>>() -> Vec<(&'static str, Call<T>)> {
             let vectors = lapack::SingularVectors::Apart(c.matrix(m, n), c.matrix(n, n));
             let (a, values) = (c.matrix(m, n), c.reals(n));
             assert_eq!(lapack::gesdd(cx, a, values, vectors, c.workspace(3 * n * n)), Ok(()));
-        }),
-        ("potrf, trtri and lauum", |cx, c| {
-            let (n, uplo) = (c.size(260..320), c.half().0);
-            let mut a = c.dominant(n);
-            assert_eq!(lapack::potrf(cx, uplo, a.rb_mut(), &|| false), Ok(()));
-            assert_eq!(lapack::trtri(cx, uplo, Diag::Stored, a.rb_mut()), Ok(()));
-            lapack::lauum(cx, uplo, a);
         }),
     ]
 }
@@ -232,10 +238,10 @@ fn outcome<T: Element>(cx: Context, call: Call<T>, seed: u64) -> Vec<u64> {
 }
 
 /// Every call, on each set that runs here in turn.
-fn compare<T: Element<Real: Element>>(mut seed: u64) {
+fn compare<T: Element>(calls: Vec<(&str, Call<T>)>, mut seed: u64) {
     let sets = Arch::ALL.into_iter().filter_map(|arch| Some((arch, KernelSet::of(arch)?)));
     let mut sets = sets.cycle().skip(seed as usize / 100);
-    for (name, call) in calls::<T>() {
+    for (name, call) in calls {
         let (arch, kernels) = sets.next().unwrap();
         seed += 1;
         let with = |executor: &dyn Executor, scratch: &Heap| {
@@ -253,20 +259,28 @@ fn compare<T: Element<Real: Element>>(mut seed: u64) {
 
 #[test]
 fn single() {
-    compare::<f32>(100);
+    compare::<f32>(calls(), 100);
 }
 
 #[test]
 fn double() {
-    compare::<f64>(200);
+    compare::<f64>(calls(), 200);
 }
 
 #[test]
 fn complex() {
-    compare::<Complex<f32>>(300);
+    compare::<Complex<f32>>(calls(), 300);
 }
 
 #[test]
 fn double_complex() {
-    compare::<Complex<f64>>(400);
+    compare::<Complex<f64>>(calls(), 400);
+}
+
+#[test]
+fn large_decompositions() {
+    compare::<f32>(decompositions(), 116);
+    compare::<f64>(decompositions(), 216);
+    compare::<Complex<f32>>(decompositions(), 316);
+    compare::<Complex<f64>>(decompositions(), 416);
 }
