@@ -6,7 +6,7 @@
 
 use super::elementwise::{Update, Updater};
 use crate::scalar::Scalar;
-use crate::simd::{BLOCK, Lanes, Simd, prefetch, require};
+use crate::simd::{BLOCK, Lanes, Simd, prefetch, prefetch_l2, require};
 use crate::tuning::{CACHE_LINE, PREFETCH_C_DEPTH, PREFETCH_FAR_C};
 use core::sync::atomic::{Ordering::SeqCst, compiler_fence};
 
@@ -199,8 +199,17 @@ pub unsafe fn packed<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
     const UNROLL: usize = 4;
     let len = Lanes::<T, S>::LEN;
     debug_assert!(args.a_step == (MV * len) as isize && args.b_step == (NR / T::PARTS) as isize);
+    // A tile of whole cache lines has more of C than a core can fetch at once, so it prefetches a
+    // column for each of its first rounds. Between them, the tiles also prefetch the next panel of B.
+    let spread = S::BYTES == CACHE_LINE;
+    let (rounds, cols) = (args.depth / UNROLL, NR / T::PARTS);
+    let first_rounds = if spread { rounds.min(cols) } else { 0 };
+    let mut next_b = b.wrapping_add(args.depth * cols).cast::<u8>();
+    let pace = (UNROLL * cols * size_of::<T>()).div_ceil(count.max(1)).min(CACHE_LINE);
     for _ in 0..count {
-        prefetch_c(args, c, [0, MV * len - 1], NR / T::PARTS);
+        if !spread {
+            prefetch_c(args, c, [0, MV * len - 1], cols);
+        }
         let mut sums: Sums<T, S, MV, NR> = [[Lanes::zero(); MV]; NR];
         let mut b = b.cast::<T::Real>();
         macro_rules! next {
@@ -219,11 +228,27 @@ pub unsafe fn packed<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
                 }
             };
         }
-        for _ in 0..args.depth / UNROLL {
-            next!();
-            next!();
-            next!();
-            next!();
+        macro_rules! round {
+            () => {
+                if spread {
+                    prefetch_l2(next_b);
+                    next_b = next_b.wrapping_add(pace);
+                }
+                next!();
+                next!();
+                next!();
+                next!();
+            };
+        }
+        for j in 0..first_rounds {
+            let column = c.wrapping_offset(j as isize * args.c_cs);
+            for i in 0..=MV {
+                prefetch(column.wrapping_add((i * len).min(MV * len - 1)));
+            }
+            round!();
+        }
+        for _ in first_rounds..rounds {
+            round!();
         }
         for _ in 0..args.depth % UNROLL {
             next!();

@@ -17,10 +17,10 @@ mod x86;
 
 pub use lanes::{Factor, Lanes};
 #[cfg(target_arch = "aarch64")]
-pub use neon::{Neon, prefetch};
+pub use neon::{Neon, prefetch, prefetch_l2};
 pub use portable::Portable;
 #[cfg(target_arch = "x86_64")]
-pub use x86::{Xmm, Ymm, Zmm, prefetch};
+pub use x86::{Xmm, Ymm, Zmm, prefetch, prefetch_l2};
 
 use crate::scalar::{Real, Scalar};
 

@@ -16,6 +16,15 @@ pub fn prefetch<T>(p: *const T) {
     }
 }
 
+/// The same as far as L2, for a line that will not be needed soon.
+#[inline(always)]
+pub fn prefetch_l2<T>(p: *const T) {
+    // SAFETY: as above.
+    unsafe {
+        core::arch::asm!("prfm pldl2keep, [{}]", in(reg) p, options(nostack, readonly, preserves_flags));
+    }
+}
+
 /// Applies the single- or the double-precision intrinsic, as `R` asks.
 macro_rules! by_precision {
     ($single:expr, $double:expr, $($operand:expr),*) => {

@@ -23,6 +23,13 @@ pub fn prefetch<T>(p: *const T) {
     unsafe { _mm_prefetch::<_MM_HINT_T0>(p.cast()) }
 }
 
+/// The same as far as L2, for a line that will not be needed soon.
+#[inline(always)]
+pub fn prefetch_l2<T>(p: *const T) {
+    // SAFETY: as above.
+    unsafe { _mm_prefetch::<_MM_HINT_T1>(p.cast()) }
+}
+
 /// Applies the single- or the double-precision intrinsic, as `R` asks.
 macro_rules! by_precision {
     ($single:expr, $double:expr, $($operand:expr),*) => {{
