@@ -37,7 +37,7 @@ bench-tools: $(if $(filter $(LIBRARY),$(BENCH_LIBRARY)),all)
 
 bench-programs:
 	$(PROGRAMS_PYTHON) crates/bench/programs.py $(BENCH_LIBRARY) -r 9 --save $(BENCH_RESULTS)/programs.tsv
-	$(PROGRAMS_PYTHON) crates/bench/programs.py $(BENCH_LIBRARY) -t 1 --save $(BENCH_RESULTS)/programs-1.tsv
+	$(PROGRAMS_PYTHON) crates/bench/programs.py $(BENCH_LIBRARY) -t 1 -r 3 --save $(BENCH_RESULTS)/programs-1.tsv
 
 bench-peak:
 	$(RACE) peak | tee $(BENCH_RESULTS)/peak.txt
