@@ -69,7 +69,7 @@ pub fn is_replaced(symbol: &str) -> bool {
     EXPORTS.as_ref().is_ok_and(|exports| exports.symbols.contains(symbol))
 }
 
-/// Whether a symbol is a routine in a spelling that we do not export (`DGEMM`, `dsyrk_batch_`).
+/// Whether a symbol is a routine in a spelling that we do not export (`DGEMM`, `dgemm64_`).
 pub fn is_foreign_spelling(symbol: &str) -> bool {
     !is_replaced(symbol) && is_stem(&stem(symbol))
 }
