@@ -3,10 +3,14 @@
 
 use super::{fpenv, team};
 use keelblas_core::context::Tasks;
+use keelblas_core::tuning::CACHE_LINE;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 /// Reported beside the floating-point flags, none of which uses this bit.
 const PANICKED: u32 = 1 << 24;
+
+/// The cache lines of the caller's stack that hold the closures of a short task.
+const CLOSURE_LINES: usize = 16;
 
 pub struct Job<'a> {
     count: usize,
@@ -40,6 +44,11 @@ impl team::Job for Job<'_> {
     }
 
     fn as_worker(&self, work: &dyn Fn()) -> u32 {
+        // The task is a chain of closures in the caller's frames, just above the job. Fetched one
+        // after another from its cache, they would take longer than a short task does.
+        for line in 1..=CLOSURE_LINES {
+            keelblas_core::prefetch((&raw const *self).wrapping_byte_add(line * CACHE_LINE));
+        }
         let own = fpenv::replace(fpenv::State { control: self.control, flags: 0 });
         let outcome = catch_unwind(AssertUnwindSafe(work));
         // The thread may be one of the host's.

@@ -104,7 +104,9 @@ impl Team {
         // SAFETY: the leader set the job before it opened it to workers, and stays until we leave.
         let job = self.job.with(|job| unsafe { &*(*job).unwrap_unchecked() });
         let flags = job.as_worker(&|| self.claims.run_all(job, End::Back));
-        self.flags.fetch_or(flags, Relaxed);
+        if flags != 0 {
+            self.flags.fetch_or(flags, Relaxed);
+        }
         self.members.fetch_sub(1, Release);
         true
     }
@@ -144,7 +146,7 @@ impl Leader<'_> {
         }
     }
 
-    /// Runs every task once, with up to `helpers` workers, and returns the workers' flags.
+    /// Runs every task once, of at least one, with up to `helpers` workers, and returns the workers' flags.
     pub fn run(&mut self, job: &dyn Job, helpers: usize, wake: impl FnOnce(usize) -> usize) -> u32 {
         /// The job lives on our stack, so even a panic must wait for the workers.
         struct Close<'a>(&'a AtomicU32);
@@ -163,12 +165,14 @@ impl Leader<'_> {
         team.job.with_mut(|slot| unsafe {
             *slot = Some(core::mem::transmute::<&dyn Job, *const dyn Job>(job))
         });
-        team.claims.0.store(0, Relaxed);
+        // The first task is ours unclaimed, which leaves the line to the workers as they join.
+        team.claims.0.store(1, Relaxed);
         team.flags.store(0, Relaxed);
         team.members.store(helpers as u32 * VACANCY, Release);
         let close = Close(&team.members);
         fence(SeqCst);
         self.wake(helpers, wake);
+        job.run(0);
         team.claims.run_all(job, End::Front);
         drop(close);
         team.flags.load(Relaxed)

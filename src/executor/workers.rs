@@ -4,6 +4,7 @@ use super::job::Job;
 use super::pool::{self, Pool};
 use super::team::{Job as _, Leader, Team};
 use super::timer::Timer;
+use crate::host::seqlock::SeqLock;
 use crate::host::{affinity, fork, os};
 use core::cell::UnsafeCell;
 use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -17,6 +18,9 @@ const LINGER: (u64, u64) = (200_000, 2_000_000);
 /// whose calls are sparser than that has little to gain from threads.
 const EARNED: u64 = 3;
 
+/// For how many nanoseconds short calls may go on using awake workers after a limit is lowered.
+const RECENT: u64 = 50_000;
+
 /// How long the workers sleep before their threads end, in seconds.
 const IDLE: i64 = 1;
 
@@ -25,12 +29,29 @@ static WATCH_UNTIL: AtomicU64 = AtomicU64::new(0);
 
 /// Credits a call, and says whether to wake the workers. A run of small calls wakes them as one
 /// large call would.
-fn earn(cost: usize) -> bool {
-    let now = os::now();
+fn earn(cost: usize, now: u64) -> bool {
     let left = WATCH_UNTIL.load(Relaxed).saturating_sub(now);
     let left = left.saturating_add(EARNED.saturating_mul(cost as u64)).min(LINGER.1);
     WATCH_UNTIL.store(now + left, Relaxed);
     left >= EARNED * WORTH_WAKING as u64
+}
+
+/// `limit()`, or what it was a moment ago on this thread. Learning it takes system calls, which
+/// would cost a short call all that it gains from the workers.
+fn recent(now: u64, limit: impl FnOnce() -> usize) -> usize {
+    static LAST: SeqLock<(libc::pthread_t, u64, usize)> = SeqLock::new();
+    // SAFETY: it has no precondition.
+    let thread = unsafe { libc::pthread_self() };
+    match LAST.get() {
+        Some((asker, then, threads)) if asker == thread && now.wrapping_sub(then) < RECENT => {
+            threads
+        }
+        _ => {
+            let threads = limit();
+            LAST.set((thread, now, threads));
+            threads
+        }
+    }
 }
 
 /// Tries to wake `count` workers, and returns how many it did. The caller pays for two at most.
@@ -117,10 +138,13 @@ fn worker() {
 /// works alone.
 pub fn threads(cost: usize, limit: impl FnOnce() -> usize) -> usize {
     let workers = lead(|leader, pool| {
-        if !earn(cost) && leader.awake() == 0 {
+        let now = os::now();
+        if !earn(cost, now) && leader.awake() == 0 {
             return 0;
         }
-        let workers = pool.grow(limit() - 1);
+        let limit =
+            if cost < WORTH_WAKING && leader.awake() > 0 { recent(now, limit) } else { limit() };
+        let workers = pool.grow(limit - 1);
         if workers == 0 {
             // Finding that out costs a little, so it is not done again at once.
             WATCH_UNTIL.store(0, Relaxed);

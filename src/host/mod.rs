@@ -15,7 +15,7 @@ pub mod loader;
 pub mod neighbours;
 pub mod os;
 pub mod scratch;
-mod seqlock;
+pub mod seqlock;
 mod settings;
 mod statistics;
 pub mod sync;

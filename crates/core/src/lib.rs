@@ -28,6 +28,7 @@ pub mod view;
 pub mod scalar;
 
 pub use context::Context;
+pub use simd::prefetch;
 
 /// Keeps the long way through a routine out of its short way.
 ///
