@@ -12,6 +12,8 @@ pub struct SetTuning {
     /// The full tile, in registers down and real columns across. It needs a register for each sum,
     /// each vector of A and one element of B; without fused multiply-add, one more for the product.
     pub tile: (usize, usize),
+    /// A taller, narrower one for an A in place, which spares a last tile of few registers.
+    pub tall_tile: (usize, usize),
     /// Real columns of the dot-form tile.
     pub dot_cols: usize,
     /// Steps of k in a slice: a panel of each operand then fits in L1 together. *Rounds*.
@@ -33,22 +35,28 @@ pub struct Stream {
 
 pub const SSE2: SetTuning = SetTuning {
     tile: (2, 4),
+    tall_tile: (2, 4),
     dot_cols: 2,
     kc: [256; 4],
     pack_b_rows: [512; 4],
     stream: Stream { span: 256 << 10, kc: [8, 16, 32] },
 };
 pub const AVX: SetTuning = SSE2;
-pub const AVX2: SetTuning = SetTuning { tile: (2, 6), dot_cols: 3, ..SSE2 };
+pub const AVX2: SetTuning = SetTuning { tile: (2, 6), tall_tile: (3, 4), dot_cols: 3, ..SSE2 };
 pub const AVX512: SetTuning = SetTuning {
     tile: (3, 8),
+    tall_tile: (4, 6),
     dot_cols: 4,
     stream: Stream { span: 2 << 20, kc: [16, 32, 32] },
     ..SSE2
 };
 /// One register of a packed B serves several columns here, so eight tiles repay packing it.
-pub const NEON: SetTuning =
-    SetTuning { pack_b_rows: [96, 48, 48, 24], stream: SSE2.stream, ..AVX512 };
+pub const NEON: SetTuning = SetTuning {
+    tall_tile: AVX512.tile,
+    pack_b_rows: [96, 48, 48, 24],
+    stream: SSE2.stream,
+    ..AVX512
+};
 pub const PORTABLE: SetTuning = if cfg!(feature = "wide-portable") { AVX512 } else { SSE2 };
 
 // The memory system
@@ -62,14 +70,17 @@ pub const ALIASING_STRIDE: usize = 512;
 pub const ALIASING_DEPTH: usize = 32;
 /// What one core reads from L2 or L3, for estimating the cost of a call.
 pub const BYTES_PER_CYCLE: usize = 24;
-/// How far down a column of A in place to prefetch: a few tiles, or one trip to memory.
-pub const PREFETCH_DOWN: usize = 256;
+/// How far down a column of A in place to prefetch: a few tiles, or one trip to memory. A tile
+/// with more than the second's steps of k would evict those lines before the next one used them.
+pub const PREFETCH_DOWN: (usize, usize) = (256, 32);
 /// How many steps of k ahead to prefetch a packed A, which comes from L2.
 pub const PREFETCH_STEPS: isize = 8;
 /// A tile with fewer steps of k ends before a prefetch of its C could arrive.
 pub const PREFETCH_C_DEPTH: usize = 32;
-/// So in a C larger than the first, it prefetches for the tile that is the second's number ahead.
-pub const PREFETCH_FAR_C: (usize, usize) = (1 << 20, 2);
+/// A C larger than the first comes from memory, which outlasts a tile of fewer steps than the second.
+pub const FAR_C: (usize, usize) = (2 << 20, 48);
+/// Such a tile prefetches the C of the one that is this many further down.
+pub const PREFETCH_TILES: usize = 2;
 /// From this length on, aligning the stores of an element-wise loop repays its extra step.
 pub const ALIGN_FROM: usize = 2048;
 
@@ -98,6 +109,11 @@ pub const DEEP: usize = 8;
 /// first, and at least the second's steps of k. Shallower ones must round alike however many columns
 /// they have: LAPACK compares eigenvalues found with and without their vectors.
 pub const SMALL_DOTS: (usize, usize) = (4, 32);
+/// A few last rows of C are computed apart if n and k are at least the first, to repay a second
+/// plan; if C is fewer registers tall than the second; and if a B up to the third is still in cache.
+pub const APART_SIDE: usize = 64;
+pub const APART_REGISTERS: usize = 16;
+pub const APART_B: usize = 16 << 20;
 /// A slice in dot form: the tile's four rows of A stay in L1 for every column.
 pub const DOT_SLICE: usize = 4 << 10;
 /// The same with a single column, when only that column needs to stay.
@@ -119,6 +135,8 @@ pub const STREAM_TILES: usize = 4;
 
 // Packing and blocking
 
+/// Up to this many steps of k, an operand is so few streams that packing it gains nothing.
+pub const SHALLOW: usize = 8;
 /// A panel of A up to this size stays in L1 beside the columns of B and C that pass it.
 pub const RESIDENT_PANEL: usize = 24 << 10;
 /// A tall A and its C up to this size stay in L2 together.
@@ -228,8 +246,6 @@ pub const SYMV_STRIP: usize = LEAST_SHARE;
 pub const SYMV_STRIPS: usize = 64;
 /// Elements that i?amax compares faster than its kernel could find the largest and then its place.
 pub const SHORT_SEARCH: usize = 8;
-/// The rows that eight columns must share to go together, and repay their ragged ends.
-pub const WIDE_GROUP_ROWS: usize = 48;
 /// Diagonals up to which a band is too narrow for vectors down its columns.
 pub const NARROW_BAND: usize = 9;
 /// The order up to which trmv and trsv stay in one kernel: too small for threads to help.

@@ -53,10 +53,13 @@ impl Blocking {
         let is_resident = plan.kernels.geometry().is_resident((m, n), kc)
             && plan.region == Region::ALL
             && (kc <= ALIASING_DEPTH || !a.aliases());
-        let pack_a = !a.runs_across_k() || (n > nr && a.span(kc) > L1 && !is_resident);
+        let is_shallow = kc <= SHALLOW;
+        let pack_a =
+            !a.runs_across_k() || (n > nr && a.span(kc) > L1 && !is_resident && !is_shallow);
         let pack_b = match plan.form {
             _ if b.mirror.is_some() => true,
             Form::Stream => false,
+            _ if is_shallow => false,
             _ if !b.runs_along_k() && b.span(kc) > L1 => m > mr,
             _ => m > pack_b_rows,
         };

@@ -35,6 +35,7 @@ fn with_room<T: Element>(cx: Context, wanted: usize, work: &mut dyn FnMut(Vector
 fn outer_products<T: Element>(plan: &Plan<T>, mut task: Task<T>) {
     if let (_, 1, ..SHORT_ROWS) = plan.shape()
         && plan.a.runs_along_k()
+        && !plan.a.runs_across_k()
         && plan.b.mirror.is_none()
     {
         let (update, a) = (task.update_for(0), plan.a.mat.row_block(task.rows()));

@@ -55,10 +55,24 @@ pub fn multiply<T: Element>(
         return out_of_line(move || scale(cx, update.beta, c, region));
     }
     if !small::multiply(cx.kernels(), update, a, b, c.rb_mut(), region) {
-        out_of_line(move || {
-            let (plan, c) = Plan::new(cx, [a, b], c, region);
-            partition::run(&plan, update, c);
-        });
+        out_of_line(move || planned(cx, update, [a, b], c, region));
+    }
+}
+
+#[inline(always)]
+fn planned<T: Element>(
+    cx: Context,
+    update: Update<T>,
+    [a, b]: [Operand<T>; 2],
+    mut c: MatMut<T>,
+    region: Region,
+) {
+    let m = c.rows();
+    let split = m - plan::rows_apart(cx.kernels::<T>().geometry(), [&a, &b], &c, region);
+    for rows in [0..split, split..m].into_iter().filter(|rows| !rows.is_empty()) {
+        let a = Operand { mat: a.mat.row_block(rows.clone()), ..a };
+        let (plan, c) = Plan::new(cx, [a, b], c.rb_mut().row_block(rows), region);
+        partition::run(&plan, update, c);
     }
 }
 

@@ -86,6 +86,27 @@ fn choose_form<T: Element>(geometry: &Geometry, a: &Operand<T>, b: &Operand<T>) 
     (if a_streams || b_streams { Form::Stream } else { Form::Outer }, transpose)
 }
 
+/// How many of C's last rows are better off as a product of their own, whose vectors run along k or
+/// along the rows: in a tile they would leave most of a register idle.
+#[inline(always)]
+pub fn rows_apart<T: Element>(
+    geometry: &Geometry,
+    [a, b]: [&Operand<T>; 2],
+    c: &MatMut<T>,
+    region: Region,
+) -> usize {
+    let (lanes, (m, k), n) = (geometry.lanes, a.mat.shape(), b.mat.rows());
+    let rest = m & (lanes - 1);
+    let pays = n.min(k) >= APART_SIDE
+        && 4 * rest <= lanes
+        && (lanes..APART_REGISTERS * lanes).contains(&m)
+        && n.saturating_mul(k) <= APART_B / size_of::<T>()
+        && c.rs() == 1
+        && region == Region::ALL
+        && a.mirror.or(b.mirror).is_none();
+    if pays { rest } else { 0 }
+}
+
 impl<'a, T: Element> Plan<'a, T> {
     /// The plan, and C as the plan has turned it.
     #[inline(always)]

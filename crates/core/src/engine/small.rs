@@ -38,13 +38,19 @@ pub fn multiply<T: Element>(
         return false;
     }
     if a.mat.rs() == 1 {
-        out_of_line(move || MacroKernel::new(kernels, in_place, c, region).compute());
+        if !MacroKernel::new(kernels, in_place, c.rb_mut(), region).compute_across() {
+            out_of_line(move || MacroKernel::new(kernels, in_place, c, region).compute());
+        }
         return true;
     }
     let dots_pay = n < SMALL_DOTS.0 && k >= SMALL_DOTS.1;
     let fits = geometry.mr * k * size_of::<T>() <= STACK_PACK;
     if fits && !dots_pay {
-        out_of_line(move || transposing_a(kernels, update, a, b, c, region));
+        if region == Region::ALL {
+            out_of_line(move || transposing_a(kernels, update, a, b, c, Region::ALL));
+        } else {
+            out_of_line(move || transposing_a(kernels, update, a, b, c, region));
+        }
     }
     fits && !dots_pay
 }
@@ -77,8 +83,12 @@ fn transposing_a<T: Element>(
         kernels.pack_a(a.mat.row_block(rows.clone()), room.rb_mut(), k);
         let product =
             product(update, Panels::packed(room.rb(), (rows.len(), k), geometry.mr, k), a.conj, b);
+        let c = c.rb_mut().row_block(rows.clone());
         let region = if region == Region::ALL { region } else { region.seen_from(rows.start, 0) };
-        MacroKernel::new(kernels, product, c.rb_mut().row_block(rows.clone()), region).compute();
+        let block = MacroKernel::new(kernels, product, c, region);
+        if !block.compute_tile() {
+            block.compute();
+        }
     }
 }
 

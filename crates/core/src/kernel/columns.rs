@@ -3,12 +3,30 @@
 use super::dots::{ROWS as GROUP, finish, join};
 use crate::scalar::Scalar;
 use crate::simd::{Factor, Lanes, Simd, prefetch, require, unpaired};
-use crate::tuning::{CACHE_LINE, NARROW_BAND, WIDE_GROUP_ROWS};
+use crate::tuning::{CACHE_LINE, NARROW_BAND};
 use crate::view::{Band, Vector, VectorMut};
 use core::ops::Range;
 
-/// The columns in a group when registers are plenty and columns are long.
+/// The columns in a group when registers are plenty, and masks make its ragged ends cheap.
 const WIDE: usize = 2 * GROUP;
+
+/// The lanes from row `i` on that any of `N` columns has, and those that each has. From the
+/// `first` column to the `last`, each end moves down a row at a time or rests on the matrix's edge.
+#[inline(always)]
+fn masks<T: Scalar, const N: usize>(
+    i: usize,
+    [first, last]: [&Range<usize>; 2],
+) -> (u16, [u16; N]) {
+    let from = |row: usize| u64::MAX << (row.saturating_sub(i) * T::PARTS).min(63);
+    let any = from(first.start) & !from(last.end);
+    // The last column's rows, if the matrix had no edges.
+    let unbounded = from(last.start) & !from(first.end + N - 1);
+    let mut each = [0; N];
+    for j in 0..N {
+        each[j] = (unbounded >> ((N - 1 - j) * T::PARTS) & any) as u16;
+    }
+    (any as u16, each)
+}
 
 /// One pass over columns of A: if `AXPY`, y += column * scale; if `DOT`, returns column . x.
 /// Both vectors are contiguous and indexed by row; `conj` is for the axpy, then for the dot.
@@ -58,12 +76,44 @@ impl<T: Scalar, const AXPY: bool, const DOT: bool> Pass<T, AXPY, DOT> {
         }
     }
 
-    /// The `rows` that `N` columns share.
+    /// One register from row `i` on, in which each column has only the lanes of its mask.
+    #[inline(always)]
+    unsafe fn masked<S: Simd, const N: usize>(
+        self,
+        columns: [*const T; N],
+        i: usize,
+        (any, each): (u16, [u16; N]),
+        factors: &[Factor<T, S>; N],
+        sums: &mut [[Lanes<T, S>; N]; 2],
+    ) {
+        let zero = Lanes::zero();
+        let x = if DOT { Lanes::load_masked(self.x.wrapping_add(i), any) } else { zero };
+        let mut y = if AXPY { Lanes::load_masked(self.y.wrapping_add(i), any) } else { zero };
+        let mut crossed = zero;
+        for j in 0..N {
+            let a = Lanes::load_masked(columns[j].wrapping_add(i), each[j]);
+            if AXPY {
+                factors[j].add_apart_masked(a, &mut y, &mut crossed, each[j]);
+            }
+            if DOT {
+                sums[0][j] = a.mul_add_masked(x, sums[0][j], each[j]);
+            }
+            if DOT && T::COMPLEX {
+                sums[1][j] = a.mul_add_masked(x.swap_parts(), sums[1][j], each[j]);
+            }
+        }
+        if AXPY {
+            let y = if T::COMPLEX { y.add(crossed.swap_parts()) } else { y };
+            y.store_masked(self.y.wrapping_add(i), any);
+        }
+    }
+
+    /// The rows from the `first` of `N` columns to the `last`, which without masks are the same.
     #[inline(always)]
     unsafe fn vectors<S: Simd, const N: usize>(
         self,
         columns: [*const T; N],
-        rows: Range<usize>,
+        [first, last]: [Range<usize>; 2],
         scales: [T; N],
     ) -> [T; N] {
         let mut factors = [Factor::<T, S>::new(scales[0], self.conj[0]); N];
@@ -71,7 +121,9 @@ impl<T: Scalar, const AXPY: bool, const DOT: bool> Pass<T, AXPY, DOT> {
             factors[j] = Factor::new(scales[j], self.conj[0]);
         }
         let mut sums = [[Lanes::<T, S>::zero(); N]; 2];
-        let (mut i, full) = (rows.start, Lanes::<T, S>::LEN);
+        let (shared, full) = (last.start..first.end, Lanes::<T, S>::LEN);
+        // Whole registers from row 0 are aligned if anything is, and reload y as it was stored.
+        let mut i = if S::MASKS { first.start & !(full - 1) } else { first.start };
         macro_rules! next {
             ($len:expr) => {{
                 let x = if DOT {
@@ -103,23 +155,33 @@ impl<T: Scalar, const AXPY: bool, const DOT: bool> Pass<T, AXPY, DOT> {
         // Short columns give the hardware no time to start prefetching, so the next are asked for.
         let pitch = columns[N - 1].addr().wrapping_sub(columns[0].addr()) / (GROUP - 1);
         let (ahead, line) = (GROUP * pitch, CACHE_LINE / size_of::<T>());
-        while N == GROUP && i + line <= rows.end && !(AXPY && DOT && T::COMPLEX) {
-            for j in 0..N {
-                prefetch(columns[j].add(i).wrapping_byte_add(ahead));
+        loop {
+            if !S::MASKS || i >= shared.start {
+                while N == GROUP && i + line <= shared.end && !(AXPY && DOT && T::COMPLEX) {
+                    for j in 0..N {
+                        prefetch(columns[j].add(i).wrapping_byte_add(ahead));
+                    }
+                    for _ in 0..line / full {
+                        next!(full);
+                        i += full;
+                    }
+                }
+                while i + full <= shared.end {
+                    next!(full);
+                    i += full;
+                }
             }
-            for _ in 0..line / full {
-                next!(full);
-                i += full;
+            if i >= last.end {
+                break;
             }
-        }
-        while i + full <= rows.end {
-            next!(full);
+            if !S::MASKS {
+                let len = shared.end - i;
+                require(len < full);
+                next!(len);
+                break;
+            }
+            self.masked(columns, i, masks::<T, N>(i, [&first, &last]), &factors, &mut sums);
             i += full;
-        }
-        if i < rows.end {
-            let len = rows.end - i;
-            require(len < full);
-            next!(len);
         }
         let conj = [self.conj[1], false];
         let mut dots = [T::zero(); N];
@@ -134,7 +196,8 @@ impl<T: Scalar, const AXPY: bool, const DOT: bool> Pass<T, AXPY, DOT> {
         dots
     }
 
-    /// `N` columns of `a` from `first` on, whose `span`s share at least a register.
+    /// `N` columns of `a` from `first` on, whose `span`s share at least a register unless
+    /// it has masks.
     #[inline(always)]
     unsafe fn together<S: Simd, const N: usize>(
         self,
@@ -147,7 +210,10 @@ impl<T: Scalar, const AXPY: bool, const DOT: bool> Pass<T, AXPY, DOT> {
         for j in 0..N {
             columns[j] = a.column(first + j);
         }
-        let mut dots = self.vectors::<S, N>(columns, shared.clone(), scales);
+        if S::MASKS {
+            return self.vectors::<S, N>(columns, [span(0), span(N - 1)], scales);
+        }
+        let mut dots = self.vectors::<S, N>(columns, [shared.clone(), shared.clone()], scales);
         // A column's ends lie at most one row below those of the column before.
         if span(0).start != shared.start {
             for extra in 1..N {
@@ -179,14 +245,14 @@ impl<T: Scalar, const AXPY: bool, const DOT: bool> Pass<T, AXPY, DOT> {
             span.start.max(rows.start)..span.end.min(rows.end)
         };
         let (shared, full) = (span(GROUP - 1).start..span(0).end, Lanes::<T, S>::LEN);
-        if cols.len() == GROUP && shared.len() >= full {
+        if cols.len() == GROUP && (S::MASKS || shared.len() >= full) {
             return self.together::<S, GROUP>(a, cols.start, span, scales);
         }
         let mut dots = [T::zero(); GROUP];
         for j in 0..cols.len().min(GROUP) {
             let (column, span) = (a.column(cols.start + j).cast_const(), span(j));
             if span.len() >= full.max(GROUP) {
-                dots[j] = self.vectors::<S, 1>([column], span, [scales[j]])[0];
+                dots[j] = self.vectors::<S, 1>([column], [span.clone(), span], [scales[j]])[0];
                 continue;
             }
             let mut dot = T::zero();
@@ -236,10 +302,7 @@ impl<T: Scalar, const AXPY: bool, const DOT: bool> Pass<T, AXPY, DOT> {
             }
             // A register as long as a cache line nearly always straddles two, so x and y cost double.
             let (count, span) = (end - first, |j: usize| a.span(first + j));
-            if const { S::BYTES >= CACHE_LINE && !T::COMPLEX }
-                && count >= WIDE
-                && span(WIDE - 1).start + WIDE_GROUP_ROWS <= span(0).end
-            {
+            if const { S::MASKS && !T::COMPLEX } && count >= WIDE {
                 next!(WIDE, WIDE, |scales| self.together::<S, WIDE>(a, first, span, scales));
             } else {
                 let cols = first..first + count.min(GROUP);

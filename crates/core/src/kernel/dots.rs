@@ -60,6 +60,60 @@ pub fn join<T: Scalar>(straight: T, crossed: T, [conj_a, conj_b]: [bool; 2]) -> 
     T::new(straight.re() + straight.im(), crossed.re() + crossed.im()).conj_if(conj_b)
 }
 
+/// Updates `LEN` contiguous elements of C.
+#[inline(always)]
+unsafe fn merge<T: Scalar, S: Simd, const LEN: usize>(
+    updater: Updater<T, S>,
+    from: [T; LEN],
+    to: *mut T,
+) {
+    let len = Lanes::<T, S>::LEN;
+    for i in 0..LEN.div_ceil(len) {
+        updater.merge(from.as_ptr().add(i * len), to.add(i * len), len.min(LEN - i * len));
+    }
+}
+
+/// Updates the first `height` rows of a tile of C, along whichever side is contiguous.
+#[inline(always)]
+unsafe fn write<T: Scalar, S: Simd, const N: usize>(
+    args: &TileArgs<T>,
+    dots: &[[T; ROWS]; N],
+    c: *mut T,
+    height: usize,
+) {
+    let (c_rs, c_cs) = (args.c_rs, args.c_cs);
+    Updater::<T, S>::with(
+        args.update,
+        #[inline(always)]
+        |updater| {
+            if height == ROWS && c_rs == 1 {
+                for j in 0..N {
+                    merge(updater, dots[j], c.offset(j as isize * c_cs));
+                }
+            } else if height == ROWS && c_cs == 1 && N > 1 {
+                for i in 0..ROWS {
+                    let mut row = [T::zero(); N];
+                    for j in 0..N {
+                        row[j] = dots[j][i];
+                    }
+                    merge(updater, row, c.offset(i as isize * c_rs));
+                }
+            } else {
+                let dots = *dots;
+                for j in 0..N {
+                    for i in 0..height {
+                        merge(
+                            updater,
+                            [dots[j][i]],
+                            c.offset(i as isize * c_rs + j as isize * c_cs),
+                        );
+                    }
+                }
+            }
+        },
+    );
+}
+
 /// `rows` by `N` elements of C. The depth is at least one register.
 #[inline(always)]
 pub unsafe fn tile<T: Scalar, S: Simd, const N: usize, const LONE: bool>(
@@ -79,9 +133,10 @@ pub unsafe fn tile<T: Scalar, S: Simd, const N: usize, const LONE: bool>(
     let mut first = 0;
     while first < rows {
         // Past the edge, the last row repeats.
-        let mut lines = [a; ROWS];
-        for i in 0..ROWS {
-            lines[i] = a.offset((first + i).min(rows - 1) as isize * args.a_pitch);
+        let mut lines = [a.offset(first as isize * args.a_pitch); ROWS];
+        for i in 1..ROWS {
+            lines[i] =
+                if first + i < rows { lines[i - 1].offset(args.a_pitch) } else { lines[i - 1] };
         }
         let ahead = lines[0].wrapping_offset(args.ahead);
         let mut sums: Sums<T, S, N> = [[[Lanes::zero(); ROWS]; 2]; N];
@@ -122,25 +177,7 @@ pub unsafe fn tile<T: Scalar, S: Simd, const N: usize, const LONE: bool>(
             dots[j] = finish(sums[j], args.conj);
         }
         let (c, height) = (c.offset(first as isize * args.c_rs), (rows - first).min(ROWS));
-        Updater::<T, S>::with(
-            (*opaque(args)).update,
-            #[inline(always)]
-            |updater| {
-                for j in 0..N {
-                    let (from, to) = (dots[j].as_ptr(), c.offset(j as isize * args.c_cs));
-                    if args.c_rs == 1 && height == ROWS {
-                        let len = len.min(ROWS);
-                        for i in 0..ROWS / len {
-                            updater.merge(from.add(i * len), to.add(i * len), len);
-                        }
-                    } else {
-                        for i in 0..height {
-                            updater.merge(from.add(i), to.offset(i as isize * args.c_rs), 1);
-                        }
-                    }
-                }
-            },
-        );
+        write::<T, S::Block, N>(&*opaque(args), &dots, c, height);
         first += ROWS;
     }
 }

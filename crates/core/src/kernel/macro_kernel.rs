@@ -7,7 +7,7 @@ use super::tile::{Direction, Tile, TileArgs};
 use super::walk::{Geometry, MOST, Run, Strips, Walk, balanced};
 use crate::out_of_line;
 use crate::scalar::Scalar;
-use crate::tuning::{CHAIN, FEW_SUMS, PREFETCH_DOWN, PREFETCH_FAR_C, PREFETCH_STEPS};
+use crate::tuning::{CHAIN, FAR_C, FEW_SUMS, PREFETCH_DOWN, PREFETCH_STEPS};
 use crate::view::{Mat, MatMut, Region, VectorMut, blocks};
 use core::mem::MaybeUninit;
 
@@ -29,7 +29,7 @@ pub struct Tiles<'a, T: Scalar>(&'a MacroKernel<'a, T>, Strips, Run);
 
 /// How far down a column in place to prefetch.
 const fn down<T>() -> isize {
-    (PREFETCH_DOWN / size_of::<T>()) as isize
+    (PREFETCH_DOWN.0 / size_of::<T>()) as isize
 }
 
 impl<'a, T: Scalar> MacroKernel<'a, T> {
@@ -53,15 +53,25 @@ impl<'a, T: Scalar> MacroKernel<'a, T> {
 
     #[inline(always)]
     fn args(&self) -> TileArgs<T> {
-        let ahead =
-            if self.walk.packed[0] { PREFETCH_STEPS * self.product.a.step } else { down::<T>() };
+        let ahead = match self.product.a {
+            a if self.walk.packed[0] => PREFETCH_STEPS * a.step,
+            a if a.depth <= PREFETCH_DOWN.1 => down::<T>(),
+            _ => 0,
+        };
         self.product.args(&self.c, ahead)
+    }
+
+    /// Whether C comes from memory, which takes longer than a tile does.
+    #[inline(always)]
+    fn c_is_far(&self) -> bool {
+        let bytes = self.c.rows() * self.c.cols() * size_of::<T>();
+        self.walk.depth < FAR_C.1 && bytes > FAR_C.0
     }
 
     /// Computes the first strip with tiles that pack A into `room` as they read it, and returns
     /// the rest of the block. A is in place, and C is whole and at least one tile wide.
     pub fn packing_a(self, mut room: VectorMut<'a, T>) -> Self {
-        let args = TileArgs { packed: room.address(0), ..self.args() };
+        let args = TileArgs { packed: room.address(0), ahead: down::<T>(), ..self.args() };
         let Self { kernels, product, c, walk } = self;
         let &Geometry { mr, nr, .. } = walk.geometry;
         let (Product { a, b, .. }, whole) = (product, c.rows() / mr * mr);
@@ -93,23 +103,27 @@ impl<'a, T: Scalar> MacroKernel<'a, T> {
     pub fn compute_across(&self) -> bool {
         let suits = self.walk.is_across();
         if suits {
-            let args = TileArgs { direction: Direction::Across, ..self.args() };
-            self.walk.across(
-                #[inline(always)]
-                |strips, run| Tiles(self, strips, run).compute_with(&args),
-            );
+            let args = TileArgs { direction: Direction::Across, ..self.product.args(&self.c, 0) };
+            let (Product { a, b, .. }, c) = (self.product, self.c.address(0, 0));
+            // SAFETY: the shape of C matches the operands', and B is in place.
+            unsafe {
+                if self.walk.packed[0] {
+                    across::<T, true>(self.kernels, &args, a.first, b.first, c, self.walk.shape);
+                } else {
+                    across::<T, false>(self.kernels, &args, a.first, b.first, c, self.walk.shape);
+                }
+            }
         }
         suits
     }
 
     /// Computes the block if it is a single tile, and says whether it did. The smallest products
-    /// would notice even the set-up of loops.
+    /// would notice even the set-up of loops. A is in place or a single panel, and B is in place.
     #[inline(always)]
     pub fn compute_tile(&self) -> bool {
-        self.walk
-            .as_one_tile()
-            .map(|(strips, run)| Tiles(self, strips, run).compute_with(&self.args()))
-            .is_some()
+        let Some((strips, run)) = self.walk.as_one_tile() else { return false };
+        Tiles(self, strips, run).compute_with(&self.product.args(&self.c, 0));
+        true
     }
 
     /// The whole block, which is one narrow tile with both operands in place, as a sum of short chains.
@@ -161,22 +175,16 @@ impl<T: Scalar> Tiles<'_, T> {
     #[inline(always)]
     fn micro_kernel(&self) -> Tile<T> {
         let Self(block, Strips { width, .. }, Run { height, .. }) = *self;
-        let (tiles, &Geometry { lanes, mr, nr, .. }) = (&block.kernels.tiles, block.walk.geometry);
-        if block.walk.packed == [true; 2] && (height, width) == (mr, nr) {
+        let (tiles, &Geometry { mr, nr, .. }) = (&block.kernels.tiles, block.walk.geometry);
+        if block.walk.packed == [true; 2] && (height, width) == (mr, nr) && !block.c_is_far() {
             return tiles.packed;
         }
-        let tile = match height < lanes {
-            true => tiles.short[width - 1][height],
-            false => tiles.strided[width - 1][(height - 1) >> lanes.trailing_zeros()],
-        };
-        tile.expect("the walk asks only for tiles that the set has")
+        tiles.of_shape(height, width)
     }
 
     #[inline(always)]
     pub fn compute(self) {
-        let (m, n) = self.0.c.shape();
-        let c_is_far = m * n * size_of::<T>() > PREFETCH_FAR_C.0;
-        let args = TileArgs { c_is_far, ..self.0.args() };
+        let args = TileArgs { c_is_far: self.0.c_is_far(), ..self.0.args() };
         self.compute_with(&args);
     }
 
@@ -199,6 +207,28 @@ impl<T: Scalar> Tiles<'_, T> {
             out_of_line(move || through_buffer(kernels, tile, *args, [a, b], c, region));
         }
     }
+}
+
+/// The walk across. Its arguments fit in registers, since small products come straight here.
+#[inline(never)]
+unsafe fn across<T: Scalar, const PACKED_A: bool>(
+    kernels: &Kernels<T>,
+    args: &TileArgs<T>,
+    a: *const T,
+    b: *const T,
+    c: *mut T,
+    shape: (usize, usize),
+) {
+    let (geometry, depth) = (kernels.geometry(), args.depth);
+    Walk { geometry, shape, depth, region: Region::ALL, packed: [PACKED_A, false] }.across(
+        #[inline(always)]
+        |Strips { col, width, count }, Run { row, height, .. }| {
+            let (a, b) =
+                (a.offset(row as isize * args.a_pitch), b.offset(col as isize * args.b_lane));
+            let c = c.add(row).offset(col as isize * args.c_cs);
+            kernels.tiles.of_shape(height, width)(args, a, b, c, height, count);
+        },
+    );
 }
 
 /// A tile that straddles the diagonal: its sums go to a buffer, and from there to `region` of C.

@@ -5,7 +5,7 @@ use super::tile::{Tile, TileArgs};
 use super::walk::{Geometry, MOST};
 use super::{Arch, Extreme, Reflector, Root, STURM_POINTS, Update, dots, tile};
 use crate::scalar::{Complex, Scalar};
-use crate::simd::{self, Lanes};
+use crate::simd::{self, BLOCK, Lanes, Simd};
 use crate::tuning::{self, SMALL_SIDE, SPLIT_UNIT, SetTuning};
 use crate::view::{Band, BandMut, Mat, MatMut, Pair, Region, Triangular, Vector, VectorMut, Write};
 
@@ -50,7 +50,7 @@ macro_rules! strided_tiles {
         }
     )*};
     (@ $tiles:ident, $at:ident, $nr:literal, $($size:literal)*) => {$(
-        if const { $size <= Geometry::most_vectors(TUNING.tile, $nr) } {
+        if const { $size <= Geometry::most_vectors(TUNING, $nr) } {
             $tiles.strided[$at][$size - 1] = Some(strided_tile::<T, $size, $nr> as Tile<T>);
         }
         if const { $size < Lanes::<T, S>::LEN && $size * size_of::<T>() <= EXACT_BYTES } {
@@ -92,14 +92,20 @@ macro_rules! set {
 
             #[$features]
             unsafe fn strided_tile<T: Scalar, const V: usize, const N: usize>(args: &TileArgs<T>, a: *const T, b: *const T, c: *mut T, rows: usize, count: usize) {
-                                tile::strided::<T, S, V, N, false>(args, a, b, c, rows, count);
+                tile::strided::<T, S, V, N, false>(args, a, b, c, rows, count);
             }
 
             /// With no `ROWS`, it serves any number that takes more than `EXACT_BYTES`.
             #[$features]
             unsafe fn short_tile<T: Scalar, const N: usize, const ROWS: usize>(args: &TileArgs<T>, a: *const T, b: *const T, c: *mut T, rows: usize, count: usize) {
                 simd::require(if ROWS == 0 { rows > EXACT_BYTES / size_of::<T>() } else { rows == ROWS });
-                tile::strided::<T, S, 1, N, true>(args, a, b, c, if ROWS == 0 { rows } else { ROWS }, count);
+                if const { ROWS == 0 || ROWS * size_of::<T>() > BLOCK } {
+                    tile::strided::<T, S, 1, N, true>(args, a, b, c, if ROWS == 0 { rows } else { ROWS }, count);
+                } else if const { ROWS * size_of::<T>() < BLOCK } {
+                    tile::strided::<T, <S as Simd>::Block, 1, N, true>(args, a, b, c, ROWS, count);
+                } else {
+                    tile::strided::<T, <S as Simd>::Block, 1, N, false>(args, a, b, c, ROWS, count);
+                }
             }
 
             #[$features]
@@ -146,7 +152,7 @@ set!(portable: simd::Portable<1>, #[inline(never)], tuning::PORTABLE);
 #[cfg(feature = "wide-portable")]
 set!(portable: simd::Portable<4>, #[inline(never)], tuning::PORTABLE);
 #[cfg(target_arch = "x86_64")]
-set!(sse2: simd::Xmm, #[target_feature(enable = "sse2")], tuning::SSE2);
+set!(sse2: simd::Xmm<false>, #[target_feature(enable = "sse2")], tuning::SSE2);
 #[cfg(target_arch = "x86_64")]
 set!(avx: simd::Ymm<false>, #[target_feature(enable = "avx")], tuning::AVX);
 #[cfg(target_arch = "x86_64")]

@@ -28,6 +28,19 @@ pub(super) struct Tiles<T> {
     pub dots: [Option<Tile<T>>; 5],
 }
 
+impl<T> Tiles<T> {
+    /// The tile of this shape that reads its operands with any strides.
+    #[inline(always)]
+    pub fn of_shape(&self, height: usize, width: usize) -> Tile<T> {
+        let lanes = self.geometry.lanes;
+        let tile = match height < lanes {
+            true => self.short[width - 1][height],
+            false => self.strided[width - 1][(height - 1) >> lanes.trailing_zeros()],
+        };
+        tile.expect("the walk asks only for tiles that the set has")
+    }
+}
+
 /// Declares each kernel once: as a field of the table, a safe method, and an entry point.
 macro_rules! kernels {
     ($($(#[$doc:meta])* $module:ident::$name:ident($($arg:ident: $ty:ty),*) $(-> $ret:ty)?;)*) => {

@@ -7,7 +7,7 @@
 use super::elementwise::{Update, Updater};
 use crate::scalar::Scalar;
 use crate::simd::{BLOCK, Lanes, Simd, prefetch, prefetch_l2, require};
-use crate::tuning::{CACHE_LINE, PREFETCH_C_DEPTH, PREFETCH_FAR_C};
+use crate::tuning::{CACHE_LINE, PREFETCH_C_DEPTH, PREFETCH_TILES};
 use core::sync::atomic::{Ordering::SeqCst, compiler_fence};
 
 /// How strided tiles follow one another.
@@ -31,7 +31,7 @@ pub struct TileArgs<T> {
     pub a_pitch: isize,
     /// From one column of B to the next.
     pub b_lane: isize,
-    /// From the A being read to the A worth prefetching.
+    /// From the A being read to the A worth prefetching, or zero if none is.
     pub ahead: isize,
     /// Where a packing tile leaves its copy of A.
     pub packed: *mut T,
@@ -40,7 +40,7 @@ pub struct TileArgs<T> {
     pub update: Update<T>,
     pub conj: [bool; 2],
     pub direction: Direction,
-    /// Whether C must come from beyond L2.
+    /// Whether to prefetch the C of a later tile.
     pub c_is_far: bool,
 }
 
@@ -150,6 +150,17 @@ unsafe fn write<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
     // Read afresh for each tile, lest these hold registers all through the loop over k.
     let args = &*opaque(args);
     let (product, update, c_cs) = (product(*sums, args.conj), args.update, args.c_cs);
+    if update.beta.is_zero() && update.alpha.is_one() {
+        // The commonest update. Its multiplications would cost as much as a step of k.
+        let mut c = c;
+        for j in 0..NR / T::PARTS {
+            for i in 0..MV {
+                product[j][i].store_some(c.add(rows.start::<T, S, MV>(i)), rows.len);
+            }
+            c = c.wrapping_offset(c_cs);
+        }
+        return;
+    }
     Updater::with(
         update,
         #[inline(always)]
@@ -308,24 +319,29 @@ pub unsafe fn strided<T: Scalar, S: Simd, const MV: usize, const NR: usize, cons
     let rows =
         if SHORT { Rows { last: 0, len: height } } else { Rows { last: height - full, len: full } };
     loop {
-        if !SHORT && args.depth >= PREFETCH_C_DEPTH {
-            prefetch_c(args, c, [0, height - 1], NR / T::PARTS);
-        } else if !SHORT && args.c_is_far {
-            let later = core::array::from_fn::<_, MV, _>(|i| (PREFETCH_FAR_C.1 * MV + i) * full);
+        if !SHORT && args.c_is_far {
+            let later = core::array::from_fn::<_, MV, _>(|i| (PREFETCH_TILES * MV + i) * full);
             prefetch_c(args, c, later, NR / T::PARTS);
+        } else if !SHORT && args.depth >= PREFETCH_C_DEPTH {
+            prefetch_c(args, c, [0, height - 1], NR / T::PARTS);
         }
-        let sums = accumulate::<T, S, MV, NR>(
-            args.depth,
-            (a, args.a_step),
-            (b, args.b_step, args.b_lane),
-            #[inline(always)]
-            |a, i| {
-                if i == 0 && MV > 1 && NR > 1 {
-                    prefetch(a.wrapping_offset(args.ahead));
-                }
-                Lanes::load_some(a.add(rows.start::<T, S, MV>(i)), rows.len)
-            },
-        );
+        macro_rules! sums {
+            ($prefetches:expr) => {
+                accumulate::<T, S, MV, NR>(
+                    args.depth,
+                    (a, args.a_step),
+                    (b, args.b_step, args.b_lane),
+                    #[inline(always)]
+                    |a, i| {
+                        if i == 0 && $prefetches {
+                            prefetch(a.wrapping_offset(args.ahead));
+                        }
+                        Lanes::load_some(a.add(rows.start::<T, S, MV>(i)), rows.len)
+                    },
+                )
+            };
+        }
+        let sums = if MV > 1 && NR > 1 && args.ahead != 0 { sums!(true) } else { sums!(false) };
         write(args, &sums, c, rows);
         count -= 1;
         if count == 0 {

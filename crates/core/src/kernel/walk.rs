@@ -33,6 +33,8 @@ pub struct Geometry {
     size: usize,
     /// Columns of the widest tile that is one register tall.
     widest: usize,
+    /// Rows and columns of the tall tile.
+    tall: (usize, usize),
     /// By columns less one, the rows of the tallest tile.
     tallest: [usize; MOST],
 }
@@ -42,7 +44,7 @@ impl Geometry {
         let kind = (size_of::<T::Real>() / 8) + 2 * (T::PARTS - 1);
         let (mut tallest, mut cols) = ([0; MOST], 1);
         while cols <= MOST / T::PARTS {
-            tallest[cols - 1] = Self::most_vectors(tuning.tile, cols * T::PARTS) * lanes;
+            tallest[cols - 1] = Self::most_vectors(tuning, cols * T::PARTS) * lanes;
             cols += 1;
         }
         Self {
@@ -56,6 +58,7 @@ impl Geometry {
             stream: tuning.stream,
             size: size_of::<T>(),
             widest: MOST / T::PARTS,
+            tall: (tuning.tall_tile.0 * lanes, tuning.tall_tile.1 / T::PARTS),
             tallest,
         }
     }
@@ -82,8 +85,13 @@ impl Geometry {
 
     /// The most vectors in a tile of `cols` real columns. Narrow tiles grow tall and low ones wide,
     /// since it takes eight independent sums to hide the latency of a multiply-add.
-    pub(super) const fn most_vectors(full: (usize, usize), cols: usize) -> usize {
-        if cols > full.1 || MOST / cols > full.0 { MOST / cols } else { full.0 }
+    pub(super) const fn most_vectors(tuning: SetTuning, cols: usize) -> usize {
+        let least = match (cols <= tuning.tall_tile.1, cols <= tuning.tile.1) {
+            (true, _) => tuning.tall_tile.0,
+            (_, true) => tuning.tile.0,
+            _ => 1,
+        };
+        if MOST / cols > least { MOST / cols } else { least }
     }
 }
 
@@ -150,38 +158,51 @@ impl Walk<'_> {
     /// The walk across: shows `visit` each row of tiles, as a few sets of equal ones.
     #[inline(always)]
     pub fn across(self, mut visit: impl FnMut(Strips, Run)) {
-        let (&Geometry { lanes, mr, nr, widest, .. }, (m, n)) = (self.geometry, self.shape);
+        let (&Geometry { lanes, mr, nr, widest, tall, .. }, (m, n)) = (self.geometry, self.shape);
         let mut row = 0;
         while row < m {
-            let left = m - row;
-            let height = if self.packed[0] { left.min(mr) } else { self.geometry.height(left, mr) };
-            let (widest, mut col) = (if height <= lanes { widest } else { nr }, 0);
+            let height = match m - row {
+                left if self.packed[0] => left.min(mr),
+                left if left <= tall.0 => left,
+                left if left > mr + tall.0 && left <= 2 * tall.0 => tall.0,
+                left => self.geometry.height(left, mr),
+            };
+            let widest = if height <= lanes {
+                widest
+            } else if height <= mr {
+                nr
+            } else {
+                tall.1
+            };
+            let mut tiles = |col, width, count| {
+                visit(Strips { col, width, count }, Run { row, height, count: 1, clipped: false })
+            };
+            // Full tiles go together, but for one that may have to share with a narrow last one.
+            let mut col = 0;
+            if n >= 2 * widest {
+                let count =
+                    n / widest - usize::from((1..widest.div_ceil(2)).contains(&(n % widest)));
+                tiles(0, widest, count);
+                col = count * widest;
+            }
             while col < n {
-                let (left, width) = (n - col, balanced(n - col, widest));
-                // Full tiles go together, but for one that may have to share with a narrow last one.
-                let count = match width == widest && left > widest {
-                    true => {
-                        left / widest
-                            - usize::from((1..widest.div_ceil(2)).contains(&(left % widest)))
-                    }
-                    false => 1,
-                };
-                visit(Strips { col, width, count }, Run { row, height, count: 1, clipped: false });
-                col += width * count;
+                let width = balanced(n - col, widest);
+                tiles(col, width, 1);
+                col += width;
             }
             row += height;
         }
     }
 
-    /// The whole walk, if the block is no larger than a full tile.
+    /// The whole walk, if the block is a single tile that straddles no panels.
     #[inline(always)]
     pub fn as_one_tile(self) -> Option<(Strips, Run)> {
         let (height, width) = self.shape;
-        (self.region == Region::ALL && height <= self.geometry.mr && width <= self.geometry.nr)
-            .then_some((
-                Strips { col: 0, width, count: 1 },
-                Run { row: 0, height, count: 1, clipped: false },
-            ))
+        let tallest = self.geometry.tallest.get(width.wrapping_sub(1))?;
+        (self.region == Region::ALL && height <= *tallest).then_some((
+            Strips { col: 0, width, count: 1 },
+            Run { row: 0, height, count: 1, clipped: false },
+        ))
     }
 
     /// The walk down: its strips, each of which has `runs`.

@@ -5,8 +5,8 @@ use super::window::Window;
 use crate::context::Context;
 use crate::halving::{Halving, Step};
 use crate::kernel::{Element, Kernels, Update};
-use crate::tuning::{MATRIX_UNIT, VECTOR_TRIANGLE_BLOCK};
-use crate::view::{Band, Triangular, Uplo, VectorMut};
+use crate::tuning::{MATRIX_UNIT, NARROW_BAND, VECTOR_TRIANGLE_BLOCK, WINDOW};
+use crate::view::{Band, Diag, Triangular, Uplo, VectorMut};
 
 /// x = op(A) x, or its inverse. Halving a large triangle leaves rectangles, which threads share.
 pub fn triangular<T: Element>(cx: Context, a: Band<T>, how: Triangular, mut x: VectorMut<T>) {
@@ -39,7 +39,31 @@ pub fn triangular<T: Element>(cx: Context, a: Band<T>, how: Triangular, mut x: V
 
 #[inline(never)]
 fn diagonal_block<T: Element>(kernels: &Kernels<T>, a: &Band<T>, how: Triangular, x: VectorMut<T>) {
-    if !x.is_empty() {
-        Window::new().update(kernels, x, |x| kernels.band_triangular(a, how, x));
+    if x.is_empty() {
+        return;
+    }
+    let is_long = x.len() * size_of::<T>() > WINDOW;
+    Window::new().update(kernels, x, |x| {
+        if how.solve || is_long || a.region().width() <= NARROW_BAND {
+            kernels.band_triangular(a, how, x);
+        } else {
+            from_copy(kernels, a, how, x);
+        }
+    });
+}
+
+/// A product that reads a copy of x, so that no column waits for the one before.
+#[inline(never)]
+fn from_copy<T: Element>(kernels: &Kernels<T>, a: &Band<T>, how: Triangular, mut x: VectorMut<T>) {
+    let (mut window, conj) = (Window::new(), how.op.conj);
+    let old = window.copy_of(kernels, x.rb()).into_const();
+    if how.diag == Diag::Stored {
+        (0..x.len()).for_each(|j| x.set(j, a.diagonal(j).conj_if(conj) * old.get(j)));
+    }
+    let rest = &a.strictly(how.uplo);
+    if how.op.trans {
+        kernels.band_dot(T::one(), rest, conj, old, x);
+    } else {
+        kernels.band_axpy(T::one(), rest, conj, old, x);
     }
 }

@@ -20,7 +20,7 @@ impl Window {
     }
 
     #[inline(always)]
-    fn copy_of<T: Element>(&mut self, kernels: &Kernels<T>, x: Vector<T>) -> VectorMut<'_, T> {
+    pub fn copy_of<T: Element>(&mut self, kernels: &Kernels<T>, x: Vector<T>) -> VectorMut<'_, T> {
         let mut copy = self.0.elements().slice(0..x.len());
         kernels.copy_vector(false, Pair::new(x, copy.rb_mut()));
         copy

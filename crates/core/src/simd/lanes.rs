@@ -83,6 +83,22 @@ impl<T: Scalar, S: Simd> Lanes<T, S> {
         }
     }
 
+    /// See [`Simd::load_masked`]. A complex element has two lanes.
+    #[inline(always)]
+    pub unsafe fn load_masked(p: *const T, mask: u16) -> Self {
+        Self::of(S::load_masked::<T::Real>(p.cast(), mask))
+    }
+
+    #[inline(always)]
+    pub unsafe fn store_masked(self, p: *mut T, mask: u16) {
+        self.0.store_masked::<T::Real>(p.cast(), mask);
+    }
+
+    #[inline(always)]
+    pub unsafe fn mul_add_masked(self, factor: Self, addend: Self, mask: u16) -> Self {
+        Self::of(self.0.mul_add_masked::<T::Real>(factor.0, addend.0, mask))
+    }
+
     /// Which of the `len` elements `load_some` puts in position `i`.
     #[inline(always)]
     pub fn source(i: usize, len: usize) -> usize {
@@ -282,6 +298,21 @@ impl<T: Scalar, S: Simd> Factor<T, S> {
         if T::COMPLEX {
             let factor = self.swapped.swap_parts();
             *crossed = if first { x.mul(factor) } else { x.mul_add(factor, *crossed) };
+        }
+    }
+
+    /// The same in the lanes of `mask` alone.
+    #[inline(always)]
+    pub unsafe fn add_apart_masked(
+        self,
+        x: Lanes<T, S>,
+        straight: &mut Lanes<T, S>,
+        crossed: &mut Lanes<T, S>,
+        mask: u16,
+    ) {
+        *straight = x.mul_add_masked(self.straight, *straight, mask);
+        if T::COMPLEX {
+            *crossed = x.mul_add_masked(self.swapped.swap_parts(), *crossed, mask);
         }
     }
 

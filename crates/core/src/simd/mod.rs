@@ -55,6 +55,9 @@ pub fn unpaired<T: Scalar>(x: T) -> T {
 pub trait Simd: Copy + 'static {
     const BYTES: usize = size_of::<Self>();
 
+    /// A register of one block that rounds alike, for data that would not fill more.
+    type Block: Simd;
+
     unsafe fn load(p: *const u8) -> Self;
     unsafe fn store(self, p: *mut u8);
 
@@ -63,7 +66,7 @@ pub trait Simd: Copy + 'static {
     /// With `w` the largest power of two in `bytes`, it holds the last `w` bytes and then the
     /// first `w`, repeated. So its top `bytes` hold each input once and the rest are duplicates,
     /// which can raise no floating-point flag that the real data would not. It needs no masked
-    /// moves, which are slow on AMD and missing from SSE2 and NEON.
+    /// moves, which SSE2 and NEON lack and which are slow on AMD before AVX-512.
     unsafe fn load_short(p: *const u8, bytes: usize) -> Self;
 
     /// The inverse of `load_short`.
@@ -109,5 +112,23 @@ pub trait Simd: Copy + 'static {
     #[inline(always)]
     unsafe fn pick<R: Real>(row: *const R, j: usize) -> Self {
         Self::splat(row.add(j).read())
+    }
+
+    /// Whether the register has the three masked operations. Bit `i` of a mask is for lane `i`,
+    /// and bits beyond the lanes are ignored.
+    const MASKS: bool = false;
+
+    /// The other lanes are zero, and their memory is not read.
+    unsafe fn load_masked<R: Real>(_p: *const R, _mask: u16) -> Self {
+        unreachable!("the register has no masks")
+    }
+
+    unsafe fn store_masked<R: Real>(self, _p: *mut R, _mask: u16) {
+        unreachable!("the register has no masks")
+    }
+
+    /// The other lanes are `addend`'s, and raise no floating-point flag.
+    unsafe fn mul_add_masked<R: Real>(self, _factor: Self, _addend: Self, _mask: u16) -> Self {
+        unreachable!("the register has no masks")
     }
 }

@@ -60,6 +60,8 @@ impl Neon {
 }
 
 impl Simd for Neon {
+    type Block = Self;
+
     #[inline(always)]
     unsafe fn load(p: *const u8) -> Self {
         Self(vld1q_f32(p.cast()))

@@ -35,6 +35,8 @@ pub(super) fn short_source(i: usize, len: usize) -> usize {
 }
 
 impl<const BLOCKS: usize> Simd for Portable<BLOCKS> {
+    type Block = Portable<1>;
+
     #[inline(always)]
     unsafe fn load(p: *const u8) -> Self {
         p.cast::<Self>().read_unaligned()
@@ -127,5 +129,28 @@ impl<const BLOCKS: usize> Simd for Portable<BLOCKS> {
     unsafe fn store_block_sum<R: Real>(self, p: *mut u8) {
         let block = |i: usize| Portable([self.0[i]]);
         (1..BLOCKS).fold(block(0), |sum, i| sum.add::<R>(block(i))).store(p);
+    }
+
+    const MASKS: bool = BLOCKS == 4;
+
+    #[inline(always)]
+    unsafe fn load_masked<R: Real>(p: *const R, mask: u16) -> Self {
+        Self::from_lanes(|i| if mask >> i & 1 == 1 { p.wrapping_add(i).read() } else { R::ZERO })
+    }
+
+    #[inline(always)]
+    unsafe fn store_masked<R: Real>(self, p: *mut R, mask: u16) {
+        for i in (0..Self::BYTES / size_of::<R>()).filter(|i| mask >> i & 1 == 1) {
+            p.wrapping_add(i).write_unaligned(self.lane(i));
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn mul_add_masked<R: Real>(self, factor: Self, addend: Self, mask: u16) -> Self {
+        let kept = |x: Self| {
+            Self::from_lanes(|i| if mask >> i & 1 == 1 { x.lane(i) } else { R::ZERO }).opaque()
+        };
+        let sum = kept(self).mul_add::<R>(kept(factor), addend);
+        Self::from_lanes(|i| if mask >> i & 1 == 1 { sum } else { addend }.lane::<R>(i))
     }
 }

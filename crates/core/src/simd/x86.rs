@@ -6,8 +6,9 @@ use core::arch::asm;
 use core::arch::x86_64::*;
 use core::mem::transmute;
 
+/// SSE2, or a block of a wider register.
 #[derive(Clone, Copy)]
-pub struct Xmm(__m128);
+pub struct Xmm<const FMA: bool>(__m128);
 
 /// AVX alone, or with `FMA` AVX2 and FMA.
 #[derive(Clone, Copy)]
@@ -130,7 +131,9 @@ macro_rules! by_halves {
     };
 }
 
-impl Simd for Xmm {
+impl<const FMA: bool> Simd for Xmm<FMA> {
+    type Block = Self;
+
     lanewise!(
         __m128: xmm_reg "sse2", _mm_loadu_ps _mm_storeu_ps, splat: _mm_set1_ps _mm_set1_pd,
         zip: _mm_unpacklo_ps _mm_unpacklo_pd _mm_unpackhi_ps _mm_unpackhi_pd,
@@ -182,21 +185,32 @@ impl Simd for Xmm {
     unsafe fn store_block_sum<R: Real>(self, p: *mut u8) {
         self.store(p);
     }
+
+    #[inline(always)]
+    unsafe fn mul_add<R: Real>(self, factor: Self, addend: Self) -> Self {
+        if FMA {
+            by_precision!(_mm_fmadd_ps, _mm_fmadd_pd, self, factor, addend)
+        } else {
+            self.mul::<R>(factor).add::<R>(addend)
+        }
+    }
 }
 
 impl<const FMA: bool> Ymm<FMA> {
     #[inline(always)]
-    unsafe fn join(low: Xmm, high: Xmm) -> Self {
+    unsafe fn join(low: Xmm<FMA>, high: Xmm<FMA>) -> Self {
         Self(_mm256_set_m128(high.0, low.0))
     }
 
     #[inline(always)]
-    unsafe fn halves(self) -> (Xmm, Xmm) {
+    unsafe fn halves(self) -> (Xmm<FMA>, Xmm<FMA>) {
         (Xmm(_mm256_castps256_ps128(self.0)), Xmm(_mm256_extractf128_ps::<1>(self.0)))
     }
 }
 
 impl<const FMA: bool> Simd for Ymm<FMA> {
+    type Block = Xmm<FMA>;
+
     lanewise!(
         __m256: ymm_reg "avx", _mm256_loadu_ps _mm256_storeu_ps, splat: _mm256_set1_ps _mm256_set1_pd,
         zip: _mm256_unpacklo_ps _mm256_unpacklo_pd _mm256_unpackhi_ps _mm256_unpackhi_pd,
@@ -205,7 +219,7 @@ impl<const FMA: bool> Simd for Ymm<FMA> {
         div: _mm256_div_ps _mm256_div_pd,
         min: _mm256_min_ps _mm256_min_pd, max: _mm256_max_ps _mm256_max_pd
     );
-    by_halves!(Xmm);
+    by_halves!(Xmm<FMA>);
 
     #[inline(always)]
     unsafe fn load_blocks(at: impl Fn(usize) -> *const u8) -> Self {
@@ -253,6 +267,8 @@ impl Zmm {
 }
 
 impl Simd for Zmm {
+    type Block = Xmm<true>;
+
     lanewise!(
         __m512: zmm_reg "avx512f", _mm512_loadu_ps _mm512_storeu_ps, splat: _mm512_set1_ps _mm512_set1_pd,
         zip: _mm512_unpacklo_ps _mm512_unpacklo_pd _mm512_unpackhi_ps _mm512_unpackhi_pd,
@@ -282,5 +298,48 @@ impl Simd for Zmm {
     #[inline(always)]
     unsafe fn mul_add<R: Real>(self, factor: Self, addend: Self) -> Self {
         by_precision!(_mm512_fmadd_ps, _mm512_fmadd_pd, self, factor, addend)
+    }
+
+    const MASKS: bool = true;
+
+    #[inline(always)]
+    unsafe fn load_masked<R: Real>(p: *const R, mask: u16) -> Self {
+        Self(match R::SINGLE {
+            true => _mm512_maskz_loadu_ps(mask, p.cast()),
+            false => _mm512_castpd_ps(_mm512_maskz_loadu_pd(mask as u8, p.cast())),
+        })
+    }
+
+    #[inline(always)]
+    unsafe fn store_masked<R: Real>(self, p: *mut R, mask: u16) {
+        match R::SINGLE {
+            true => _mm512_mask_storeu_ps(p.cast(), mask, self.0),
+            false => _mm512_mask_storeu_pd(p.cast(), mask as u8, _mm512_castps_pd(self.0)),
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn mul_add_masked<R: Real>(self, factor: Self, addend: Self, mask: u16) -> Self {
+        /// The intrinsic would leave the compiler free to compute every lane, and then select.
+        #[inline]
+        #[target_feature(enable = "avx512f")]
+        unsafe fn fused<R: Real>(x: __m512, y: __m512, mut sum: __m512, mask: u16) -> __m512 {
+            macro_rules! run {
+                ($name:literal) => {
+                    asm!(
+                        concat!($name, " {} {{{}}}, {}, {}"),
+                        inout(zmm_reg) sum, in(kreg) mask, in(zmm_reg) x, in(zmm_reg) y,
+                        options(pure, nomem, nostack, preserves_flags)
+                    )
+                };
+            }
+            if R::SINGLE {
+                run!("vfmadd231ps")
+            } else {
+                run!("vfmadd231pd")
+            }
+            sum
+        }
+        Self(fused::<R>(self.0, factor.0, addend.0, mask))
     }
 }
