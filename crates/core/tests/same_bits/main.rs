@@ -120,6 +120,7 @@ fn calls<T: Element<Real: Element>>() -> Vec<(&'static str, Call<T>)> {
         ("tall gemm", |cx, c| c.product(cx, [2000..3000, 1..12, 100..150])),
         ("wide gemm", |cx, c| c.product(cx, [1..12, 2000..3000, 100..150])),
         ("deep gemm", |cx, c| c.product(cx, [8..30, 8..30, 17_000..20_000])),
+        ("gemm with rows apart", |cx, c| c.product(cx, [49..51, 300..400, 300..400])),
         ("gemm in phases", |cx, c| c.product(cx, [250..400, 250..400, 260..600])),
         ("symm", |cx, c| {
             let (n, side) = (c.size(120..300), c.pick([Side::Left, Side::Right]));
