@@ -81,6 +81,8 @@ pub const PREFETCH_C_DEPTH: usize = 32;
 pub const FAR_C: (usize, usize) = (2 << 20, 48);
 /// Such a tile prefetches the C of the one that is this many further down.
 pub const PREFETCH_TILES: usize = 2;
+/// How far down its columns of C a strip of a shallow product prefetches.
+pub const PREFETCH_STRIP: usize = 512;
 /// From this length on, aligning the stores of an element-wise loop repays its extra step.
 pub const ALIGN_FROM: usize = 2048;
 
@@ -135,8 +137,13 @@ pub const STREAM_TILES: usize = 4;
 
 // Packing and blocking
 
-/// Up to this many steps of k, an operand is so few streams that packing it gains nothing.
+/// Up to this many steps of k, an operand is so few streams that packing it gains nothing, and a
+/// strip of B may fit in registers.
 pub const SHALLOW: usize = 8;
+/// The fewest registers down C that repay loading such a strip. A deeper one needs one for each step.
+pub const SHALLOW_REGISTERS: usize = 4;
+/// Up to this many columns, short pieces of them still stream, so a block of A can stay in L1.
+pub const SHALLOW_NARROW: usize = 16;
 /// A panel of A up to this size stays in L1 beside the columns of B and C that pass it.
 pub const RESIDENT_PANEL: usize = 24 << 10;
 /// A tall A and its C up to this size stay in L2 together.

@@ -23,7 +23,7 @@ pub struct Blocking {
 
 /// `len` cut into equal blocks of whole panels, at most `most` rows unless a panel is larger.
 #[inline(always)]
-fn block_size(len: usize, most: usize, panel: usize) -> usize {
+pub fn block_size(len: usize, most: usize, panel: usize) -> usize {
     let panels = len.div_ceil(panel);
     if panels * panel <= most {
         panels * panel

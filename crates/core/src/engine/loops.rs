@@ -1,12 +1,12 @@
 //! One task's loops around the tiles.
 
-use super::blocking::Blocking;
+use super::blocking::{Blocking, block_size};
 use super::pack::{self, Role};
 use super::plan::{Form, Plan};
 use super::task::Task;
 use crate::context::{Buffer, Context};
 use crate::kernel::{Element, MacroKernel, Panels, Product};
-use crate::tuning::{SHORT_ROWS, STACK_PACK};
+use crate::tuning::{L2_FRACTION, SHALLOW_NARROW, SHORT_ROWS, STACK_PACK};
 use crate::view::{MatMut, Pair, Region, VectorMut, blocks};
 
 #[inline(always)]
@@ -44,6 +44,9 @@ fn outer_products<T: Element>(plan: &Plan<T>, mut task: Task<T>) {
     }
     if task.c.is_empty() {
         return;
+    }
+    if plan.is_shallow(task.c.shape()) {
+        return shallow(plan, task);
     }
     let blocking = Blocking::new(plan, task.c.shape());
     with_room(plan.cx, blocking.room_a + blocking.room_b, &mut |mut room| {
@@ -120,6 +123,34 @@ fn five_loops<T: Element>(
             }
         }
     }
+}
+
+/// The loops for a few steps of k: B passes by each block of A, which stays in cache.
+#[inline(never)]
+fn shallow<T: Element>(plan: &Plan<T>, mut task: Task<T>) {
+    let (Plan { kernels, a, b, kc, .. }, m) = (plan, task.c.rows());
+    let (conj, update, cols) = ([a.conj, b.conj], task.update_for(0), task.cols());
+    let lanes = kernels.geometry().lanes;
+    let room_a = match cols.len() {
+        ..=SHALLOW_NARROW => STACK_PACK,
+        _ => plan.cx.scratch.l2_share() / L2_FRACTION / 2,
+    };
+    let mc = block_size(m, room_a / size_of::<T>() / kc, lanes);
+    let wanted = if a.runs_across_k() { 0 } else { mc * kc };
+    with_room(plan.cx, wanted, &mut |mut room| {
+        let mc = if wanted > 0 { mc.min(room.len() / kc) } else { mc };
+        for rows in blocks(task.rows(), mc) {
+            let mut block = a.mat.row_block(rows.clone());
+            if wanted > 0 {
+                let mut copy = MatMut::strided_within(room.rb_mut(), rows.len(), *kc, mc);
+                kernels.copy(T::one(), block, false, copy.rb_mut());
+                block = copy.into_const();
+            }
+            let [a, b] = [block, b.mat.row_block(cols.clone())].map(Panels::in_place);
+            let (product, c) = (Product { a, b, conj, update }, task.part(rows, cols.clone()).c);
+            MacroKernel::new(kernels, product, c, Region::ALL).compute_shallow();
+        }
+    });
 }
 
 /// The form for a single tile. Both operands are read in place.

@@ -145,6 +145,14 @@ impl<'a, T: Element> Plan<'a, T> {
         (self.a.mat.rows(), self.b.mat.rows(), self.a.mat.cols())
     }
 
+    /// Whether an m by n block of C is for the shallow kernel, which rounds as tiles do.
+    #[inline(always)]
+    pub fn is_shallow(&self, shape: (usize, usize)) -> bool {
+        self.kernels.geometry().is_shallow(shape, self.a.mat.cols())
+            && self.region == Region::ALL
+            && self.a.mirror.or(self.b.mirror).is_none()
+    }
+
     /// Slices are nearly equal, so that none is too short to repay a pass over C.
     #[inline(always)]
     pub fn slice(&self, index: usize) -> Range<usize> {

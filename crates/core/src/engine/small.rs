@@ -37,6 +37,12 @@ pub fn multiply<T: Element>(
     if 4 * m <= geometry.lanes && k >= SMALL_DOTS.1 && b.runs_along_k() {
         return false;
     }
+    if geometry.is_shallow((m, n), k) && region == Region::ALL {
+        if a.mat.rs() == 1 {
+            MacroKernel::new(kernels, in_place, c, region).compute_shallow();
+        }
+        return a.mat.rs() == 1;
+    }
     if a.mat.rs() == 1 {
         if !MacroKernel::new(kernels, in_place, c.rb_mut(), region).compute_across() {
             out_of_line(move || MacroKernel::new(kernels, in_place, c, region).compute());

@@ -44,7 +44,8 @@ impl<T: Scalar> Update<T> {
 /// An [`Update`] in registers: the one definition of how results reach C.
 #[derive(Clone, Copy)]
 pub struct Updater<T, S> {
-    alpha: Factor<T, S>,
+    /// It is one if absent.
+    alpha: Option<Factor<T, S>>,
     beta: Beta<T, S>,
 }
 
@@ -60,7 +61,7 @@ impl<T: Scalar, S: Simd> Updater<T, S> {
     #[inline(always)]
     pub unsafe fn with(Update { alpha, beta }: Update<T>, body: impl Fn(Self)) {
         if !T::COMPLEX || (alpha.im().is_zero() && beta.im().is_zero()) {
-            let alpha = Factor::real(alpha.re());
+            let alpha = Some(Factor::real(alpha.re()));
             if beta.re().is_zero() {
                 body(Self { alpha, beta: Beta::Zero });
             } else if beta.is_one() {
@@ -69,22 +70,41 @@ impl<T: Scalar, S: Simd> Updater<T, S> {
                 body(Self { alpha, beta: Beta::Other(Factor::real(beta.re())) });
             }
         } else if beta.is_zero() {
-            body(Self { alpha: Factor::new(alpha, false), beta: Beta::Zero });
+            body(Self { alpha: Some(Factor::new(alpha, false)), beta: Beta::Zero });
         } else {
             body(Self {
-                alpha: Factor::real_if_possible(alpha, false),
+                alpha: Some(Factor::real_if_possible(alpha, false)),
                 beta: Beta::Other(Factor::real_if_possible(beta, false)),
             });
+        }
+    }
+
+    /// The same, with two more places for C = X and C = C + X. To a product, multiplying by one
+    /// would cost as much as a step of k.
+    #[inline(always)]
+    pub unsafe fn with_plain(update: Update<T>, body: impl Fn(Self)) {
+        if update.alpha.is_one() && update.beta.is_zero() {
+            body(Self { alpha: None, beta: Beta::Zero });
+        } else if update.alpha.is_one() && update.beta.is_one() {
+            body(Self { alpha: None, beta: Beta::One });
+        } else {
+            Self::with(update, body);
         }
     }
 
     /// The new value of the `len` elements at `old`.
     #[inline(always)]
     pub unsafe fn apply(self, x: Lanes<T, S>, old: *const T, len: usize) -> Lanes<T, S> {
-        match self.beta {
-            Beta::Zero => self.alpha.times(x),
-            Beta::One => self.alpha.times_plus(x, Lanes::load_some(old, len)),
-            Beta::Other(beta) => self.alpha.times_plus(x, beta.times(Lanes::load_some(old, len))),
+        let addend = match self.beta {
+            Beta::Zero => None,
+            Beta::One => Some(Lanes::load_some(old, len)),
+            Beta::Other(beta) => Some(beta.times(Lanes::load_some(old, len))),
+        };
+        match (self.alpha, addend) {
+            (None, None) => x,
+            (None, Some(addend)) => x.add(addend),
+            (Some(alpha), None) => alpha.times(x),
+            (Some(alpha), Some(addend)) => alpha.times_plus(x, addend),
         }
     }
 
@@ -152,6 +172,17 @@ pub unsafe fn walk_contiguous<T: Scalar, S: Simd>(y: &VectorMut<T>, visit: impl 
     }
 }
 
+/// Leaves strided vectors to the same kernel on registers of one block. They go an element at a
+/// time, and a wide register would only halve the rate.
+macro_rules! narrow_if {
+    ($strided:expr, $kernel:ident $arguments:tt) => {
+        if const { S::BYTES > $crate::simd::BLOCK } && $strided {
+            return $kernel::<T, S::Block, MV, NR> $arguments;
+        }
+    };
+}
+pub(super) use narrow_if;
+
 /// Visits `x` and `y` together, in order. Vectors that are strided, or so close that a register
 /// would span both, go an element at a time.
 #[inline(always)]
@@ -177,6 +208,7 @@ pub unsafe fn conj_axpy<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
     conj: bool,
     xy: Pair<T>,
 ) {
+    narrow_if!(xy.is_strided(), conj_axpy(alpha, conj, xy));
     let (x, y) = &xy.into_parts();
     let alpha = Factor::<T, S>::new(alpha, conj);
     walk::<T, S>(
@@ -192,6 +224,7 @@ pub unsafe fn axpby<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
     update: Update<T>,
     xy: Pair<T>,
 ) {
+    narrow_if!(xy.is_strided(), axpby(update, xy));
     let (x, y) = &xy.into_parts();
     Updater::<T, S>::with(
         update,
@@ -212,6 +245,7 @@ pub unsafe fn scal<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
     alpha: T,
     x: VectorMut<T>,
 ) {
+    narrow_if!(x.inc() != 1, scal(alpha, x));
     let (alpha, x) = (Factor::<T, S>::new(alpha, false), &x);
     walk::<T, S>(
         x.rb(),
@@ -226,6 +260,7 @@ pub unsafe fn rotate<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
     h: &[T::Real; 4],
     xy: Pair<T, Write>,
 ) {
+    narrow_if!(xy.is_strided(), rotate(h, xy));
     let (x, y) = &xy.into_parts();
     let h =
         [Lanes::<T, S>::splat(h[0]), Lanes::splat(h[1]), Lanes::splat(h[2]), Lanes::splat(h[3])];
@@ -243,6 +278,7 @@ pub unsafe fn rotate<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
 
 #[inline(always)]
 pub unsafe fn swap<T: Scalar, S: Simd, const MV: usize, const NR: usize>(xy: Pair<T, Write>) {
+    narrow_if!(xy.is_strided(), swap(xy));
     let (x, y) = &xy.into_parts();
     walk::<T, S>(
         x.rb(),
@@ -261,6 +297,7 @@ pub unsafe fn copy_vector<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
     conj: bool,
     xy: Pair<T>,
 ) {
+    narrow_if!(xy.is_strided(), copy_vector(conj, xy));
     let (x, y) = &xy.into_parts();
     walk::<T, S>(
         *x,

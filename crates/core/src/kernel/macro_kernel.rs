@@ -93,6 +93,18 @@ impl<'a, T: Scalar> MacroKernel<'a, T> {
         Self::new(kernels, Product { a, b: b.skip(nr), ..product }, rest, Region::ALL)
     }
 
+    /// Computes a shallow block of operands in place. Tiles take the columns that fill no strip.
+    #[inline(never)]
+    pub fn compute_shallow(self) {
+        let Self { kernels, product, mut c, walk } = self;
+        assert!(walk.region == Region::ALL);
+        let done = kernels.shallow(&product, c.rb_mut());
+        if done < c.cols() {
+            let product = Product { b: product.b.skip(done), ..product };
+            Self::new(kernels, product, c.split_at_col(done).1, Region::ALL).compute();
+        }
+    }
+
     #[inline(always)]
     pub fn strips(&self) -> impl Iterator<Item = Strip<'_, T>> {
         self.walk.strips().map(move |strips| Strip(self, strips))

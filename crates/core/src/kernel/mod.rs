@@ -23,6 +23,7 @@ mod rank;
 mod reduce;
 mod secular;
 mod sets;
+mod shallow;
 mod short_rows;
 mod sturm;
 mod substitution;

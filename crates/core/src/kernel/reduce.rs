@@ -1,7 +1,7 @@
 //! Kernels that reduce vectors to a number. Lanes follow the index, never the alignment.
 
 use super::dots::join;
-use super::elementwise::Place;
+use super::elementwise::{Place, narrow_if};
 use crate::scalar::{Real, Scalar};
 use crate::simd::{Lanes, Simd, require};
 use crate::view::{Vector, blocks};
@@ -115,6 +115,7 @@ pub unsafe fn dot<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
 ) -> T {
     assert!(x.len() == y.len());
     let unit = x.inc() == 1 && y.inc() == 1;
+    narrow_if!(!unit, dot(x, conj, y));
     if !T::COMPLEX {
         return sum::<T, S, 1>(
             x.len(),
@@ -161,6 +162,7 @@ pub unsafe fn sum_parts<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
     x: Vector<T>,
     by_size: bool,
 ) -> T::Real {
+    narrow_if!(x.inc() != 1, sum_parts(x, by_size));
     sum_of_parts(sum::<T, S, 1>(
         x.len(),
         x.inc() == 1,
@@ -176,6 +178,7 @@ pub unsafe fn sum_squares<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
     cap: T::Real,
 ) -> T::Real {
     let (n, unit) = (x.len(), x.inc() == 1);
+    narrow_if!(!unit, sum_squares(x, scale, cap));
     sum_of_parts(match scale {
         None => sum::<T, S, 1>(
             n,
@@ -247,17 +250,17 @@ pub unsafe fn extreme<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
     x: Vector<T>,
 ) -> (usize, T::Real) {
     assert!(which.by_size || !T::COMPLEX);
+    narrow_if!(x.inc() != 1, extreme(which, x));
     let len = Lanes::<T, S>::LEN;
     let (mut within, mut best) = (0..x.len().min(1), T::Real::neg_infinity());
     for block in blocks(0..x.len(), 64 * len) {
         let part = x.slice(block.clone());
-        // The BLAS's own search has a loop to itself.
-        let rank = match x.inc() {
-            1 if which == Extreme::LARGEST_SIZE => {
-                Extreme::LARGEST_SIZE.highest::<T, S>(part, true)
-            }
-            1 => which.highest::<T, S>(part, true),
-            _ => which.highest::<T, S>(part, false),
+        // The BLAS's own search has loops to itself.
+        let rank = match (x.inc(), which == Extreme::LARGEST_SIZE) {
+            (1, true) => Extreme::LARGEST_SIZE.highest::<T, S>(part, true),
+            (_, true) => Extreme::LARGEST_SIZE.highest::<T, S>(part, false),
+            (1, false) => which.highest::<T, S>(part, true),
+            (_, false) => which.highest::<T, S>(part, false),
         };
         if rank > best {
             (within, best) = (block, rank);

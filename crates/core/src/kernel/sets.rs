@@ -3,7 +3,7 @@
 use super::table::{Kernels, PANEL_BYTES, Tiles, entry_points};
 use super::tile::{Tile, TileArgs};
 use super::walk::{Geometry, MOST};
-use super::{Arch, Extreme, Reflector, Root, STURM_POINTS, Update, dots, tile};
+use super::{Arch, Extreme, Product, Reflector, Root, STURM_POINTS, Update, dots, tile};
 use crate::scalar::{Complex, Scalar};
 use crate::simd::{self, BLOCK, Lanes, Simd};
 use crate::tuning::{self, SMALL_SIDE, SPLIT_UNIT, SetTuning};

@@ -2,6 +2,7 @@
 
 use super::elementwise::Update;
 use super::orthogonal::Reflector;
+use super::panels::Product;
 use super::reduce::Extreme;
 use super::secular::Root;
 use super::sturm::STURM_POINTS;
@@ -117,6 +118,9 @@ kernels! {
     /// The first such element that is not NaN, and its rank.
     reduce::extreme(which: Extreme, x: Vector<T>) -> (usize, T::Real);
 
+    /// A product of operands in place with a few steps of k, for as many of the first columns as it
+    /// can, whose number it returns. The columns of A and C are contiguous.
+    shallow::shallow(product: &Product<T>, c: MatMut<T>) -> usize;
     /// y = alpha A x + beta y for as many of the first rows as it can, whose number it returns.
     /// The rows of A are contiguous, and so is y.
     short_rows::short_rows(update: Update<T>, a: Mat<T>, x: Vector<T>, y: VectorMut<T>) -> usize;

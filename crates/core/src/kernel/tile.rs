@@ -150,18 +150,7 @@ unsafe fn write<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
     // Read afresh for each tile, lest these hold registers all through the loop over k.
     let args = &*opaque(args);
     let (product, update, c_cs) = (product(*sums, args.conj), args.update, args.c_cs);
-    if update.beta.is_zero() && update.alpha.is_one() {
-        // The commonest update. Its multiplications would cost as much as a step of k.
-        let mut c = c;
-        for j in 0..NR / T::PARTS {
-            for i in 0..MV {
-                product[j][i].store_some(c.add(rows.start::<T, S, MV>(i)), rows.len);
-            }
-            c = c.wrapping_offset(c_cs);
-        }
-        return;
-    }
-    Updater::with(
+    Updater::with_plain(
         update,
         #[inline(always)]
         |updater| {

@@ -1,8 +1,11 @@
 //! Which tiles cover a block of C, and in what order. This is geometry alone: no element is touched.
 
-use super::dots;
+use super::{dots, shallow};
 use crate::scalar::Scalar;
-use crate::tuning::{RESIDENT_PANEL, RESIDENT_SPAN, SMALL_SIDE, SetTuning, Stream, small_product};
+use crate::tuning::{
+    RESIDENT_PANEL, RESIDENT_SPAN, SHALLOW, SHALLOW_REGISTERS, SMALL_SIDE, SetTuning, Stream,
+    small_product,
+};
 use crate::view::Region;
 use core::iter::from_fn;
 use core::ops::Range;
@@ -29,6 +32,8 @@ pub struct Geometry {
     pub small_product: usize,
     /// See [`SetTuning`].
     pub stream: Stream,
+    /// By steps of k, the columns in a strip of a shallow product.
+    strip_widths: [usize; SHALLOW + 1],
     /// Bytes in an element.
     size: usize,
     /// Columns of the widest tile that is one register tall.
@@ -47,6 +52,11 @@ impl Geometry {
             tallest[cols - 1] = Self::most_vectors(tuning, cols * T::PARTS) * lanes;
             cols += 1;
         }
+        let (mut strip_widths, mut depth) = ([0; SHALLOW + 1], 1);
+        while depth <= SHALLOW {
+            strip_widths[depth] = shallow::strip_width::<T>(tuning.tile, depth);
+            depth += 1;
+        }
         Self {
             lanes,
             mr: tuning.tile.0 * lanes,
@@ -56,6 +66,7 @@ impl Geometry {
             pack_b_rows: tuning.pack_b_rows[kind],
             small_product: small_product(lanes, T::PARTS),
             stream: tuning.stream,
+            strip_widths,
             size: size_of::<T>(),
             widest: MOST / T::PARTS,
             tall: (tuning.tall_tile.0 * lanes, tuning.tall_tile.1 / T::PARTS),
@@ -68,6 +79,14 @@ impl Geometry {
     pub fn is_resident(&self, (m, n): (usize, usize), depth: usize) -> bool {
         let is_small = m < SMALL_SIDE || m * (n + depth) * self.size <= RESIDENT_SPAN;
         is_small && n < SMALL_SIDE && depth * self.mr * self.size <= RESIDENT_PANEL
+    }
+
+    /// Whether a product has so few steps of k that strips of B can stay in registers, and enough
+    /// rows to repay loading them.
+    #[inline(always)]
+    pub fn is_shallow(&self, (m, n): (usize, usize), depth: usize) -> bool {
+        let has_strip = self.strip_widths.get(depth).is_some_and(|width| (1..=n).contains(width));
+        has_strip && m >= depth.max(SHALLOW_REGISTERS) * self.lanes
     }
 
     /// The next tile's height with `left` rows to go. A last tile of one register would wait for

@@ -32,6 +32,11 @@ impl<'a, T: Copy, X> Pair<'a, T, X> {
     }
 
     #[inline(always)]
+    pub fn is_strided(&self) -> bool {
+        self.x.inc() != 1 || self.y.inc() != 1
+    }
+
+    #[inline(always)]
     pub fn reversed(self) -> Self {
         Self { x: self.x.reversed(), y: self.y.reversed() }
     }
