@@ -28,9 +28,11 @@ pub struct SetTuning {
 pub struct Stream {
     /// It must span more than this, which is about the L2 of the processors that use the set.
     pub span: usize,
-    /// Steps of k in a slice, for a C of one column, of up to four, and of more. Hardware prefetchers
-    /// follow only so many columns at once, but each slice costs a pass over C.
-    pub kc: [usize; 3],
+    /// Up to this many real columns of C, memory is slower than the arithmetic.
+    pub few: usize,
+    /// Steps of k in a slice, for so few columns and for more. Hardware prefetchers follow only so
+    /// many columns at once, but each slice costs a pass over C. A single column takes `SHALLOW`.
+    pub kc: (usize, usize),
 }
 
 pub const SSE2: SetTuning = SetTuning {
@@ -39,15 +41,21 @@ pub const SSE2: SetTuning = SetTuning {
     dot_cols: 2,
     kc: [256; 4],
     pack_b_rows: [512; 4],
-    stream: Stream { span: 256 << 10, kc: [8, 16, 32] },
+    stream: Stream { span: 256 << 10, few: 4, kc: (16, 32) },
 };
 pub const AVX: SetTuning = SSE2;
-pub const AVX2: SetTuning = SetTuning { tile: (2, 6), tall_tile: (3, 4), dot_cols: 3, ..SSE2 };
+pub const AVX2: SetTuning = SetTuning {
+    tile: (2, 6),
+    tall_tile: (3, 4),
+    dot_cols: 3,
+    stream: Stream { few: 16, kc: (8, 32), ..SSE2.stream },
+    ..SSE2
+};
 pub const AVX512: SetTuning = SetTuning {
     tile: (3, 8),
     tall_tile: (4, 6),
     dot_cols: 4,
-    stream: Stream { span: 2 << 20, kc: [16, 32, 32] },
+    stream: Stream { span: 2 << 20, few: 16, kc: (6, 16) },
     ..SSE2
 };
 /// One register of a packed B serves several columns here, so eight tiles repay packing it.
@@ -111,6 +119,8 @@ pub const DEEP: usize = 8;
 /// first, and at least the second's steps of k. Shallower ones must round alike however many columns
 /// they have: LAPACK compares eigenvalues found with and without their vectors.
 pub const SMALL_DOTS: (usize, usize) = (4, 32);
+/// So is a larger one with up to the first's rows and columns, and the second's registers along k.
+pub const FEW_DOTS: (usize, usize) = (32, 16);
 /// A few last rows of C are computed apart if n and k are at least the first, to repay a second
 /// plan; if C is fewer registers tall than the second; and if a B up to the third is still in cache.
 pub const APART_SIDE: usize = 64;
@@ -138,7 +148,7 @@ pub const STREAM_TILES: usize = 4;
 // Packing and blocking
 
 /// Up to this many steps of k, an operand is so few streams that packing it gains nothing, and a
-/// strip of B may fit in registers.
+/// strip of B may fit in registers. *Rounds*.
 pub const SHALLOW: usize = 8;
 /// The fewest registers down C that repay loading such a strip. A deeper one needs one for each step.
 pub const SHALLOW_REGISTERS: usize = 4;

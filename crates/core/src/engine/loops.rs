@@ -14,7 +14,13 @@ pub fn run<T: Element>(plan: &Plan<T>, task: Task<T>) {
     if plan.form == Form::Dot {
         return dots(plan, task);
     }
-    let loops = if plan.form == Form::Chains { chains } else { outer_products };
+    let loops = match plan.form {
+        Form::Chains => chains,
+        Form::Stream if plan.b.mat.rows() == 1 && plan.a.runs_across_k() && !T::COMPLEX => {
+            past_a_vector
+        }
+        _ => outer_products,
+    };
     task.with_columns(plan.kernels, |task| loops(plan, task));
 }
 
@@ -129,28 +135,46 @@ fn five_loops<T: Element>(
 #[inline(never)]
 fn shallow<T: Element>(plan: &Plan<T>, mut task: Task<T>) {
     let (Plan { kernels, a, b, kc, .. }, m) = (plan, task.c.rows());
-    let (conj, update, cols) = ([a.conj, b.conj], task.update_for(0), task.cols());
-    let lanes = kernels.geometry().lanes;
-    let room_a = match cols.len() {
-        ..=SHALLOW_NARROW => STACK_PACK,
+    let (conj, cols, copies) = ([a.conj, b.conj], task.cols(), !a.runs_across_k());
+    let a_bytes = match cols.len() {
+        ..=SHALLOW_NARROW if copies => STACK_PACK,
         _ => plan.cx.scratch.l2_share() / L2_FRACTION / 2,
     };
-    let mc = block_size(m, room_a / size_of::<T>() / kc, lanes);
-    let wanted = if a.runs_across_k() { 0 } else { mc * kc };
-    with_room(plan.cx, wanted, &mut |mut room| {
-        let mc = if wanted > 0 { mc.min(room.len() / kc) } else { mc };
+    let mc = block_size(m, a_bytes / size_of::<T>() / kc, kernels.geometry().lanes);
+    with_room(plan.cx, if copies { mc * kc } else { 0 }, &mut |mut room| {
+        let mc = if copies { mc.min(room.len() / kc) } else { mc };
         for rows in blocks(task.rows(), mc) {
-            let mut block = a.mat.row_block(rows.clone());
-            if wanted > 0 {
-                let mut copy = MatMut::strided_within(room.rb_mut(), rows.len(), *kc, mc);
-                kernels.copy(T::one(), block, false, copy.rb_mut());
-                block = copy.into_const();
+            for slice in task.slices.clone() {
+                let (depth, update) = (plan.slice(slice), task.update_for(slice));
+                let mut block = a.mat.block(rows.clone(), depth.clone());
+                if copies {
+                    let mut copy =
+                        MatMut::strided_within(room.rb_mut(), rows.len(), depth.len(), mc);
+                    kernels.copy(T::one(), block, false, copy.rb_mut());
+                    block = copy.into_const();
+                }
+                let [a, b] = [block, b.mat.block(cols.clone(), depth)].map(Panels::in_place);
+                let c = task.part(rows.clone(), cols.clone()).c;
+                MacroKernel::new(kernels, Product { a, b, conj, update }, c, Region::ALL)
+                    .compute_shallow();
             }
-            let [a, b] = [block, b.mat.row_block(cols.clone())].map(Panels::in_place);
-            let (product, c) = (Product { a, b, conj, update }, task.part(rows, cols.clone()).c);
-            MacroKernel::new(kernels, product, c, Region::ALL).compute_shallow();
         }
     });
+}
+
+/// The loops for a real A that streams past a single column, whose slices are too short to be worth
+/// a call each.
+fn past_a_vector<T: Element>(plan: &Plan<T>, mut task: Task<T>) {
+    let Plan { kernels, a, b, .. } = plan;
+    assert!(task.slices == (0..plan.slices));
+    for rows in blocks(task.rows(), Blocking::new(plan, task.c.shape()).piece) {
+        let mut piece = task.part(rows.clone(), 0..1);
+        let (update, y) = (piece.update_for(0), piece.c.rb_mut().col(0));
+        let done = kernels.shallow_slices(update, a.mat.row_block(rows), b.mat.row(0), y);
+        if done < plan.slices {
+            outer_products(plan, piece.without_slices(done));
+        }
+    }
 }
 
 /// The form for a single tile. Both operands are read in place.

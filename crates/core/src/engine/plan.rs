@@ -64,7 +64,14 @@ fn choose_form<T: Element>(geometry: &Geometry, a: &Operand<T>, b: &Operand<T>) 
         if b.runs_across_k() && m >= geometry.nr && (fills(n) || n == lanes) {
             return (Form::Outer, true);
         }
-        return if fills(n) { (Form::Outer, !(fills(m) && slim(m))) } else { (Form::Dot, false) };
+        // Nor would a few long rows of A repay their transposition.
+        let are_dots =
+            b.runs_along_k() && !T::COMPLEX && m <= FEW_DOTS.0 && k >= FEW_DOTS.1 * lanes;
+        return if fills(n) && !are_dots {
+            (Form::Outer, !(fills(m) && slim(m)))
+        } else {
+            (Form::Dot, false)
+        };
     }
     let transposes_quickly = !T::COMPLEX && (BLOCK / size_of::<T>()..=FEW_SUMS).contains(&m);
     if b.runs_along_k() && (m < n || (m == n && transposes_quickly)) && m <= lanes && slim(m) {
@@ -128,8 +135,10 @@ impl<'a, T: Element> Plan<'a, T> {
         let (c, region) = if by_rows != again { (c.t(), region.t()) } else { (c, region) };
         let kc = match (form, c.cols()) {
             (Form::Outer, _) => kernels.geometry().kc,
+            (Form::Stream, 1) => SHALLOW,
             (Form::Stream, cols) => {
-                kernels.geometry().stream.kc[usize::from(cols > 1) + usize::from(cols > 4)]
+                let Stream { few, kc, .. } = kernels.geometry().stream;
+                if cols * T::PARTS <= few { kc.0 } else { kc.1 }
             }
             (Form::Chains, _) => CHAIN.1,
             (Form::Dot, 1) => LONE_DOT_SLICE / size_of::<T>(),
@@ -148,7 +157,7 @@ impl<'a, T: Element> Plan<'a, T> {
     /// Whether an m by n block of C is for the shallow kernel, which rounds as tiles do.
     #[inline(always)]
     pub fn is_shallow(&self, shape: (usize, usize)) -> bool {
-        self.kernels.geometry().is_shallow(shape, self.a.mat.cols())
+        self.kernels.geometry().is_shallow(shape, self.kc)
             && self.region == Region::ALL
             && self.a.mirror.or(self.b.mirror).is_none()
     }

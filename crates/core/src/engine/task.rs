@@ -64,6 +64,13 @@ impl<'a, T: Element> Task<'a, T> {
         }
     }
 
+    /// What is left when its first slices are done.
+    #[inline(always)]
+    pub fn without_slices(self, done: usize) -> Self {
+        let first = self.slices.start + done;
+        Self { update: self.update_for(first), slices: first..self.slices.end, ..self }
+    }
+
     /// Gives `work` the task with contiguous columns: as it is, or in pieces copied to the stack.
     #[inline(always)]
     pub fn with_columns(self, kernels: &Kernels<T>, work: impl Fn(Task<T>)) {

@@ -39,6 +39,22 @@ impl<T: Scalar> Update<T> {
     pub fn copy() -> Self {
         Self::scale(T::one())
     }
+
+    #[inline(always)]
+    pub(super) fn plain(self) -> Option<Plain> {
+        match self.alpha.is_one() {
+            true if self.beta.is_zero() => Some(Plain::Copy),
+            true if self.beta.is_one() => Some(Plain::Add),
+            _ => None,
+        }
+    }
+}
+
+/// The commonest updates, which need no multiplication. One would cost a product a step of k.
+#[derive(Clone, Copy)]
+pub enum Plain {
+    Copy,
+    Add,
 }
 
 /// An [`Update`] in registers: the one definition of how results reach C.
@@ -79,16 +95,13 @@ impl<T: Scalar, S: Simd> Updater<T, S> {
         }
     }
 
-    /// The same, with two more places for C = X and C = C + X. To a product, multiplying by one
-    /// would cost as much as a step of k.
+    /// The same, with two more places for an update that is `plain`.
     #[inline(always)]
-    pub unsafe fn with_plain(update: Update<T>, body: impl Fn(Self)) {
-        if update.alpha.is_one() && update.beta.is_zero() {
-            body(Self { alpha: None, beta: Beta::Zero });
-        } else if update.alpha.is_one() && update.beta.is_one() {
-            body(Self { alpha: None, beta: Beta::One });
-        } else {
-            Self::with(update, body);
+    pub unsafe fn with_plain(plain: Option<Plain>, update: Update<T>, body: impl Fn(Self)) {
+        match plain {
+            Some(Plain::Copy) => body(Self { alpha: None, beta: Beta::Zero }),
+            Some(Plain::Add) => body(Self { alpha: None, beta: Beta::One }),
+            None => Self::with(update, body),
         }
     }
 

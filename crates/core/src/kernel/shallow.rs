@@ -4,13 +4,14 @@
 //! Here a strip of B stays in registers while A and C stream past, one vector tall. Each element is
 //! the same chain of multiply-adds as in a tile.
 
-use super::elementwise::Updater;
-use super::panels::Product;
+use super::elementwise::{Update, Updater};
+use super::panels::{Panels, Product};
 use super::tile::opaque;
 use crate::scalar::Scalar;
 use crate::simd::{BLOCK, Lanes, Simd, prefetch};
 use crate::tuning::{PREFETCH_STRIP, SHALLOW};
-use crate::view::MatMut;
+use crate::view::{Mat, MatMut, Vector, VectorMut};
+use core::hint::black_box;
 
 /// The most real columns in a strip. More would be more streams than the prefetchers follow.
 const WIDEST: usize = 4;
@@ -38,6 +39,8 @@ unsafe fn strips<T: Scalar, S: Simd, const K: usize>(
     for l in 1..K {
         steps[l] = opaque(steps[l - 1].offset(a.step));
     }
+    // Left to itself, the compiler would compare the scalars again for each vector.
+    let plain = black_box(update.plain());
     let is_ragged = !c.rows().is_multiple_of(len);
     for first in (0..c.cols() / width).map(|strip| strip * width) {
         let (mut held, mut columns) = ([[Lanes::zero(); K]; WIDEST], [c.address(0, first); WIDEST]);
@@ -68,6 +71,7 @@ unsafe fn strips<T: Scalar, S: Simd, const K: usize>(
                 sums[j] = Lanes::join_products(sums[2 * j], sums[2 * j + 1], conj);
             }
             Updater::<T, S>::with_plain(
+                plain,
                 update,
                 #[inline(always)]
                 |updater| {
@@ -82,7 +86,7 @@ unsafe fn strips<T: Scalar, S: Simd, const K: usize>(
                 },
             );
             // A narrow register would ask for each line too often.
-            for j in 0..if S::BYTES > BLOCK { width } else { 0 } {
+            for j in 0..if S::BYTES > BLOCK && reals > 1 { width } else { 0 } {
                 prefetch(columns[j].add(i).wrapping_byte_add(PREFETCH_STRIP));
             }
             i += len;
@@ -125,4 +129,26 @@ pub unsafe fn shallow<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
     }
     by_depth!(1 2 3 4 5 6 7 8);
     c.cols() / width * width
+}
+
+/// A single column needs so few registers that every set can take `SHALLOW` steps of it.
+#[inline(always)]
+pub unsafe fn shallow_slices<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
+    mut update: Update<T>,
+    a: Mat<T>,
+    x: Vector<T>,
+    y: VectorMut<T>,
+) -> usize {
+    if T::COMPLEX || y.len() < Lanes::<T, S>::LEN {
+        return 0;
+    }
+    assert!(a.is_column_major() && y.inc() == 1 && a.shape() == (y.len(), x.len()));
+    let (slices, b, c) = (x.len() / SHALLOW, x.into_column().t(), y.into_column());
+    for first in (0..slices).map(|slice| slice * SHALLOW) {
+        let (a, b) = (a.col_block(first..first + SHALLOW), b.col_block(first..first + SHALLOW));
+        let (a, b) = (Panels::in_place(a), Panels::in_place(b));
+        strips::<T, S, SHALLOW>(Product { a, b, conj: [false; 2], update }, &c, 1);
+        update.beta = T::one();
+    }
+    slices
 }

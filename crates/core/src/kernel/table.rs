@@ -121,6 +121,9 @@ kernels! {
     /// A product of operands in place with a few steps of k, for as many of the first columns as it
     /// can, whose number it returns. The columns of A and C are contiguous.
     shallow::shallow(product: &Product<T>, c: MatMut<T>) -> usize;
+    /// y = alpha A x + beta y for as many slices of `SHALLOW` columns as it can, whose number it
+    /// returns. The columns of A are contiguous, and so is y.
+    shallow::shallow_slices(update: Update<T>, a: Mat<T>, x: Vector<T>, y: VectorMut<T>) -> usize;
     /// y = alpha A x + beta y for as many of the first rows as it can, whose number it returns.
     /// The rows of A are contiguous, and so is y.
     short_rows::short_rows(update: Update<T>, a: Mat<T>, x: Vector<T>, y: VectorMut<T>) -> usize;

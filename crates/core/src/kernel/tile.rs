@@ -151,6 +151,7 @@ unsafe fn write<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
     let args = &*opaque(args);
     let (product, update, c_cs) = (product(*sums, args.conj), args.update, args.c_cs);
     Updater::with_plain(
+        update.plain(),
         update,
         #[inline(always)]
         |updater| {
