@@ -176,7 +176,7 @@ pub const COPY_BLOCK: usize = 64;
 /// The side of the blocks that an in-place transposition exchanges through the stack.
 pub const TRANSPOSE_BLOCK: usize = 32;
 /// The size of the panels that a rectangle is transposed in, and the least length of their rows.
-pub const TRANSPOSE_PANEL: (usize, usize) = (256 << 10, 1024);
+pub const TRANSPOSE_PANEL: (usize, usize) = (256 << 10, 2048);
 /// trmm and trsm copy a diagonal block whose columns span more than the first, if X has at least
 /// the second's panels to repay the copy.
 pub const COPY_TRIANGLE: (usize, usize) = (2 * L1, 8);

@@ -59,7 +59,7 @@ impl Blocking {
         let pack_b = match plan.form {
             _ if b.mirror.is_some() => true,
             Form::Stream => false,
-            _ if is_shallow => false,
+            _ if is_shallow || (is_resident && !b.aliases()) => false,
             _ if !b.runs_along_k() && b.span(kc) > L1 => m > mr,
             _ => m > pack_b_rows,
         };

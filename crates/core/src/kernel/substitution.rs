@@ -9,15 +9,22 @@ use crate::view::{Band, Diag, Triangular, Uplo, VectorMut};
 use core::ops::Range;
 
 impl Triangular {
-    /// An element's new value, given the sum over the rest of its row.
+    /// Takes a term of the element's row into what is known of it.
     #[inline(always)]
-    fn conclude<T: Scalar>(self, old: T, sum: T, diagonal: impl Fn() -> T) -> T {
-        match (self.solve, self.diag) {
-            (true, Diag::Unit) => old - sum,
-            (true, Diag::Stored) => (old - sum).over(diagonal()),
-            (false, Diag::Unit) => old + sum,
-            (false, Diag::Stored) => unpaired(diagonal() * old) + sum,
-        }
+    fn take<T: Scalar>(self, known: T, term: T) -> T {
+        if self.solve { known - term } else { known + term }
+    }
+
+    /// What is known of an element before any other in its row is.
+    #[inline(always)]
+    fn begin<T: Scalar>(self, old: T, diagonal: impl Fn() -> T) -> T {
+        if !self.solve && self.diag == Diag::Stored { unpaired(diagonal() * old) } else { old }
+    }
+
+    /// An element's new value, once its row has been taken in.
+    #[inline(always)]
+    fn conclude<T: Scalar>(self, known: T, diagonal: impl Fn() -> T) -> T {
+        if self.solve && self.diag == Diag::Stored { known.over(diagonal()) } else { known }
     }
 }
 
@@ -47,15 +54,20 @@ unsafe fn corner<T: Scalar, const FORWARD: bool>(
         if i >= cols.len() {
             continue;
         }
-        let (at, mut sum) = (x.add(cols.start + i), dots[i]);
+        let at = x.add(cols.start + i);
         let old = at.read();
-
+        let mut known = how.begin(old, || entry(i, i));
+        if op.trans {
+            known = how.take(known, dots[i]);
+        }
+        // The element that was solved for last comes last, so that little waits for it.
         for earlier in 0..GROUP {
             if earlier < turn && turn - earlier < reach && place(earlier) < cols.len() {
-                sum += unpaired(entry(i, place(earlier)) * values[place(earlier)]);
+                known =
+                    how.take(known, unpaired(entry(i, place(earlier)) * values[place(earlier)]));
             }
         }
-        let new = how.conclude(old, sum, || entry(i, i));
+        let new = how.conclude(known, || entry(i, i));
         at.write(new);
         values[i] = if solve { new } else { old };
     }
@@ -77,10 +89,10 @@ unsafe fn narrow<T: Scalar>(a: &Band<T>, how: Triangular, x: *mut T, forward: bo
         let (diagonal, at) = (a.column(0).wrapping_offset(i as isize * (step + 1)), x.add(i));
         let entry = |d: isize| diagonal.offset(d * a_step).read().conj_if(how.op.conj);
         let terms = k.min(if how.solve { turn } else { n - 1 - turn }) as isize;
-        let sum = (1..terms + 1)
-            .rev()
-            .fold(T::zero(), |sum, d| sum + unpaired(entry(d) * at.offset(d * x_step).read()));
-        at.write(how.conclude(at.read(), sum, || entry(0)));
+        let known = (1..terms + 1).rev().fold(how.begin(at.read(), || entry(0)), |known, d| {
+            how.take(known, unpaired(entry(d) * at.offset(d * x_step).read()))
+        });
+        at.write(how.conclude(known, || entry(0)));
     }
 }
 
