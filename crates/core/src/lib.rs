@@ -21,6 +21,7 @@ pub mod kernel;
 
 mod simd;
 
+mod tiny;
 pub mod tuning;
 
 pub mod view;

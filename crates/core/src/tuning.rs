@@ -263,6 +263,12 @@ pub const SYMV_STRIP: usize = LEAST_SHARE;
 pub const SYMV_STRIPS: usize = 64;
 /// Elements that i?amax compares faster than its kernel could find the largest and then its place.
 pub const SHORT_SEARCH: usize = 8;
+/// Elements that are copied one by one before a kernel could start.
+pub const SHORT_COPY: usize = 8;
+/// The reals in the right-hand sides of a tiny solve, beyond which vectors repay their copies.
+pub const TINY_SOLVE: usize = 50;
+/// A matrix of short rows with up to this many elements is multiplied before it could be transposed.
+pub const FEW_ELEMENTS: usize = 64;
 /// Diagonals up to which a band is too narrow for vectors down its columns.
 pub const NARROW_BAND: usize = 9;
 /// The order up to which trmv and trsv stay in one kernel: too small for threads to help.

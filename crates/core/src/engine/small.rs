@@ -6,7 +6,7 @@ use super::Operand;
 use crate::context::Buffer;
 use crate::kernel::{Element, Kernels, MacroKernel, Panels, Product, Update};
 use crate::out_of_line;
-use crate::tuning::{SMALL_DOTS, SMALL_PRODUCT, SMALL_SIDE, STACK_PACK};
+use crate::tuning::{FEW_ELEMENTS, SMALL_DOTS, SMALL_PRODUCT, SMALL_SIDE, STACK_PACK};
 use crate::view::{MatMut, Region, Vector, VectorMut};
 
 #[inline(always)]
@@ -109,6 +109,10 @@ pub fn dots<T: Element>(
 ) -> bool {
     let (m, k) = a.mat.shape();
     let are_dots = a.runs_along_k() && x.inc() == 1 && k >= kernels.geometry().lanes;
+    if !are_dots && a.mat.rs() != 1 && m * k <= FEW_ELEMENTS && k > 0 && !update.alpha.is_zero() {
+        kernels.few_rows(update, a.mat, a.conj, x, y);
+        return true;
+    }
     let taken = are_dots && is_small(m, 1, k) && !update.alpha.is_zero();
     if taken {
         let x = Operand::plain(x.into_column().t());

@@ -5,6 +5,7 @@
 
 use super::columns::contiguous;
 use super::elementwise::{Update, Updater};
+use super::tile::{accumulate, product};
 use crate::scalar::Scalar;
 use crate::simd::{Lanes, Simd};
 use crate::view::{Mat, Vector, VectorMut};
@@ -62,4 +63,31 @@ pub unsafe fn short_rows<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
         },
     );
     whole
+}
+
+/// The same an element at a time, for a matrix of a few elements.
+#[inline(always)]
+pub unsafe fn few_rows<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
+    update: Update<T>,
+    a: Mat<T>,
+    conj: bool,
+    x: Vector<T>,
+    y: VectorMut<T>,
+) {
+    assert!(a.shape() == (y.len(), x.len()));
+    for i in 0..y.len() {
+        let sums = accumulate::<T, S::Block, 1, 2>(
+            x.len(),
+            (a.address(i, 0), a.cs()),
+            (x.address(0), x.inc(), 0),
+            #[inline(always)]
+            |a, _| Lanes::load_some(a, 1),
+        );
+        let [[sum], _] = product(sums, [conj, false]);
+        Updater::with(
+            update,
+            #[inline(always)]
+            |updater| updater.apply(sum, y.address(i), 1).store_some(y.address(i), 1),
+        );
+    }
 }

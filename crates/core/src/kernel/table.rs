@@ -127,6 +127,8 @@ kernels! {
     /// y = alpha A x + beta y for as many of the first rows as it can, whose number it returns.
     /// The rows of A are contiguous, and so is y.
     short_rows::short_rows(update: Update<T>, a: Mat<T>, x: Vector<T>, y: VectorMut<T>) -> usize;
+    /// y = alpha A x + beta y, or with A conjugated, for a matrix of a few elements.
+    short_rows::few_rows(update: Update<T>, a: Mat<T>, conj: bool, x: Vector<T>, y: VectorMut<T>);
     /// y += alpha A x, or with A conjugated. y is contiguous.
     columns::band_axpy(alpha: T, a: &Band<T>, conj: bool, x: Vector<T>, y: VectorMut<T>);
     /// y += alpha A' x, or with A conjugated. x is contiguous.

@@ -3,10 +3,10 @@
 use crate::context::{Buffer, Context};
 use crate::engine::{self, Operand};
 use crate::kernel::{Element, Update};
-use crate::level3;
 use crate::scalar::{Complex, Real};
 use crate::tuning::{CHOLESKY_BLOCK, split};
 use crate::view::{Diag, Mat, MatMut, Op, Pair, Region, Side, Symmetry, Triangular, Uplo};
+use crate::{level3, tiny};
 use num_traits::Float;
 
 /// A = L L* or U* U. The transpose of U is the L of A's transpose, so one case serves.
@@ -18,7 +18,16 @@ pub fn potrf<T: Element>(
     a: MatMut<T>,
     pass_nan: &dyn Fn() -> bool,
 ) -> Result<(), usize> {
-    halve(cx, a.t_if(uplo == Uplo::Upper), pass_nan)
+    let a = a.t_if(uplo == Uplo::Upper);
+    if a.rows() <= tiny::ORDER {
+        return tiny::cholesky(a, |square| fails(square, pass_nan));
+    }
+    halve(cx, a, pass_nan)
+}
+
+#[inline(always)]
+fn fails<R: Real>(square: R, pass_nan: &dyn Fn() -> bool) -> bool {
+    if square.is_nan() { !pass_nan() } else { square <= R::ZERO }
 }
 
 /// B = inverse(A) B, from that factor of A.
@@ -85,8 +94,7 @@ fn by_columns<T: Element>(
             Region::ALL,
         );
         let square = column.get(0).re();
-        let failed = if square.is_nan() { !pass_nan() } else { square <= T::Real::ZERO };
-        if failed {
+        if fails(square, pass_nan) {
             column.set(0, T::real(square));
             return Err(j + 1);
         }

@@ -8,7 +8,7 @@ use crate::tuning::{
 };
 use crate::view::{Diag, Mat, MatMut, Op, Pair, Region, Side, Triangular, Uplo};
 use crate::view::{Vector, VectorMut, blocks};
-use crate::{level1, level3};
+use crate::{level1, level3, tiny};
 
 /// The caller's integer, holding a row counted from one.
 pub trait Pivot: Copy + Send + Sync {
@@ -43,20 +43,34 @@ pub fn swap_rows<T: Element, P: Pivot>(
     reverse: bool,
 ) {
     let threads = cx.threads_for(SWAP * pivots.len() * a.cols());
-    threads.by_cols(a, SWAP_COLUMNS, threads.tasks(), |_, mut a| {
-        for cols in blocks(0..a.cols(), SWAP_COLUMNS) {
-            for turn in 0..pivots.len() {
-                let i = if reverse { pivots.len() - 1 - turn } else { turn };
-                let (i, other) = (first + i, pivots.get(i).row() - top);
-                for j in cols.clone() {
-                    let mut column = a.rb_mut().col(j);
-                    let pair = (column.get(i), column.get(other));
-                    column.set(i, pair.1);
-                    column.set(other, pair.0);
-                }
+    threads.by_cols(a, SWAP_COLUMNS, threads.tasks(), |_, a| {
+        exchange(a, (top, first), pivots, reverse)
+    });
+}
+
+/// The same on one thread.
+#[inline(always)]
+fn exchange<T: Element, P: Pivot>(
+    mut a: MatMut<T>,
+    (top, first): (usize, usize),
+    pivots: Vector<P>,
+    reverse: bool,
+) {
+    for cols in blocks(0..a.cols(), SWAP_COLUMNS) {
+        for turn in 0..pivots.len() {
+            let i = if reverse { pivots.len() - 1 - turn } else { turn };
+            let (i, other) = (first + i, pivots.get(i).row() - top);
+            if other == i {
+                continue;
+            }
+            for j in cols.clone() {
+                let mut column = a.rb_mut().col(j);
+                let pair = (column.get(i), column.get(other));
+                column.set(i, pair.1);
+                column.set(other, pair.0);
             }
         }
-    });
+    }
 }
 
 fn solve<T: Element>(cx: Context, uplo: Uplo, op: Op, factors: Mat<T>, b: MatMut<T>) {
@@ -69,8 +83,13 @@ fn solve<T: Element>(cx: Context, uplo: Uplo, op: Op, factors: Mat<T>, b: MatMut
 pub fn getrf<T: Element, P: Pivot>(
     cx: Context,
     a: MatMut<T>,
-    pivots: VectorMut<P>,
+    mut pivots: VectorMut<P>,
 ) -> Result<(), usize> {
+    if a.rows() == a.cols() && a.rows() <= tiny::ORDER {
+        let (rows, outcome) = tiny::lu(a);
+        (0..pivots.len()).for_each(|j| pivots.set(j, P::of_row(rows[j].into())));
+        return outcome;
+    }
     if a.is_empty() { Ok(()) } else { halve(cx, a, 0, pivots) }
 }
 
@@ -165,6 +184,10 @@ pub fn getrs<T: Element, P: Pivot>(
         solve(cx, Uplo::Upper, op, factors, b.rb_mut());
         solve(cx, Uplo::Lower, op, factors, b.rb_mut());
         swap_rows(cx, b, (0, 0), pivots, true);
+    } else if tiny::suits::<T>(b.rows(), b.cols()) {
+        exchange(b.rb_mut(), (0, 0), pivots, false);
+        tiny::solve(factors, op.conj, Diag::Unit, b.rb_mut());
+        tiny::solve(factors.reversed(), op.conj, Diag::Stored, b.t().reversed_cols().t());
     } else {
         swap_rows(cx, b.rb_mut(), (0, 0), pivots, false);
         solve(cx, Uplo::Lower, op, factors, b.rb_mut());

@@ -5,12 +5,12 @@ use crate::context::{Buffer, Context};
 use crate::engine::{self, Operand};
 use crate::halving::{Halving, Step};
 use crate::kernel::{Element, Geometry, Kernels, PANEL_BYTES, Update};
-use crate::level2;
 use crate::scalar::Complex;
 use crate::tuning::*;
 use crate::view::{
     Band, Diag, Mat, MatMut, Op, Pair, Region, Side, Triangular, Uplo, Vector, blocks,
 };
+use crate::{level2, tiny};
 
 /// B = alpha op(A) B or alpha B op(A), with the inverse of op(A) if solving.
 pub fn triangular<T: Element>(
@@ -29,6 +29,11 @@ pub fn triangular<T: Element>(
     }
     let (flip, mut x) = (how.op.trans != (side == Side::Left), b.t_if(side == Side::Left));
     let (t, uplo) = (a.t_if(flip), how.uplo.flipped_if(flip));
+    if how.solve && tiny::suits::<T>(t.rows(), x.rows()) {
+        engine::scale(cx, alpha, x.rb_mut(), Region::ALL);
+        let (t, x) = if uplo == Uplo::Upper { (t, x) } else { (t.reversed(), x.reversed_cols()) };
+        return tiny::solve(t.t(), how.op.conj, how.diag, x.t());
+    }
     if x.rows() == 1 {
         // x' = T' x', with T's columns contiguous or its rows.
         let trans = t.is_column_major();

@@ -45,6 +45,12 @@ impl<'a, T: Copy, X> Pair<'a, T, X> {
         self.y.fill(value);
     }
 
+    /// y = x, an element at a time.
+    #[inline(always)]
+    pub fn copy_in_order(mut self) {
+        (0..self.y.len()).for_each(|i| self.y.set(i, self.x.rb().get(i)));
+    }
+
     /// The same y, as both x and y.
     pub fn y_twice(self) -> Pair<'a, T> {
         Pair::in_place(self.y)
