@@ -62,9 +62,9 @@ def multiplies(loop):
     return [step for step in loop if MULTIPLY.match(step)]
 
 
-def tile_loops(functions, kernels):
-    """The loop over k of each packed tile: its inner loop with the most multiplications."""
-    tiles = [f for f in functions if f.kernel_set == kernels and "packed_tile" in f.name]
+def tile_loops(functions, kernels, kind="packed_tile"):
+    """The loop over k of each such tile: its inner loop with the most multiplications."""
+    tiles = [f for f in functions if f.kernel_set == kernels and kind in f.name]
     loops = [
         max(t.inner_loops(), key=lambda loop: len(multiplies(loop)), default=[]) for t in tiles
     ]
@@ -92,6 +92,12 @@ def test_no_tile_spills(library, functions):
         loops = tile_loops(functions, kernels)
         assert len(loops) >= 2, "single and double precision"
         assert [step for loop in loops for step in spills(loop)] == [], kernels
+
+
+def test_no_strided_tile_spills_a_sum(library, functions):
+    for kernels in VECTOR_SETS[library.arch]:
+        loops = tile_loops(functions, kernels, "strided_tile")
+        assert [step for loop in loops for step in loop if STORE.match(step)] == [], kernels
 
 
 def test_planted_spill_is_caught(library, tmp_path):

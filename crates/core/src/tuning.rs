@@ -12,7 +12,8 @@ pub struct SetTuning {
     /// The full tile, in registers down and real columns across. It needs a register for each sum,
     /// each vector of A and one element of B; without fused multiply-add, one more for the product.
     pub tile: (usize, usize),
-    /// A taller, narrower one for an A in place, which spares a last tile of few registers.
+    /// A taller, narrower one for an A in place, which spares a last tile of few registers. It
+    /// must leave a register spare, so only a set with 32 has one.
     pub tall_tile: (usize, usize),
     /// Real columns of the dot-form tile.
     pub dot_cols: usize,
@@ -46,7 +47,7 @@ pub const SSE2: SetTuning = SetTuning {
 pub const AVX: SetTuning = SSE2;
 pub const AVX2: SetTuning = SetTuning {
     tile: (2, 6),
-    tall_tile: (3, 4),
+    tall_tile: (2, 6),
     dot_cols: 3,
     stream: Stream { few: 16, kc: (8, 32), ..SSE2.stream },
     ..SSE2
@@ -261,10 +262,8 @@ pub const SYMV_BLOCK: usize = 32 << 10;
 pub const SYMV_STRIP: usize = LEAST_SHARE;
 /// The most strips in a block.
 pub const SYMV_STRIPS: usize = 64;
-/// Elements that i?amax compares faster than its kernel could find the largest and then its place.
-pub const SHORT_SEARCH: usize = 8;
-/// Elements that are copied one by one before a kernel could start.
-pub const SHORT_COPY: usize = 8;
+/// Elements that are copied, multiplied or searched one by one before a kernel could finish.
+pub const SHORT_VECTOR: usize = 8;
 /// The reals in the right-hand sides of a tiny solve, beyond which vectors repay their copies.
 pub const TINY_SOLVE: usize = 50;
 /// A matrix of short rows with up to this many elements is multiplied before it could be transposed.

@@ -7,10 +7,10 @@ use crate::simd::{Lanes, Simd, require};
 use crate::view::{Vector, blocks};
 use num_traits::Float;
 
-/// Loads with the duplicates of a short register zeroed.
+/// Loads with the spare lanes of a short register zeroed.
 #[inline(always)]
 unsafe fn load_once<T: Scalar, S: Simd>(at: Place, x: Vector<T>) -> Lanes<T, S> {
-    if at.unit { at.load(&x).keep_last(at.len) } else { at.load(&x) }
+    if at.unit { Lanes::load_once(at.of(&x), at.len) } else { at.load(&x) }
 }
 
 /// Folds `n` elements into `K` registers, through `U` independent chains.
@@ -83,7 +83,7 @@ pub unsafe fn sum<T: Scalar, S: Simd, const K: usize>(
             )
         };
         for k in 0..K {
-            totals[k] = sums[k].sum();
+            totals[k] = sums[k].blocks_added().sum();
         }
     } else {
         // Every lane holds the whole sum.

@@ -4,8 +4,9 @@ use crate::context::Context;
 use crate::kernel::{Element, Extreme};
 use crate::out_of_line;
 use crate::scalar::Real;
+use crate::simd::unpaired;
 use crate::tuning::{
-    BYTES_PER_CYCLE, REDUCTION_PIECE, REDUCTION_PIECES, SHORT_SEARCH, VECTOR_UNIT,
+    BYTES_PER_CYCLE, REDUCTION_PIECE, REDUCTION_PIECES, SHORT_VECTOR, VECTOR_UNIT,
 };
 use crate::view::{Vector, VectorMut, share};
 use core::ops::{Add, Range};
@@ -51,6 +52,10 @@ fn in_pieces<R: Copy + Default + Send + Sync>(
 /// x . y, or with x conjugated.
 #[inline(always)]
 pub fn dot<T: Element>(cx: Context, x: Vector<T>, conj: bool, y: Vector<T>) -> T {
+    if x.len() * T::PARTS <= SHORT_VECTOR {
+        let term = |i| unpaired(x.get(i).conj_if(conj) * y.get(i));
+        return (0..x.len()).fold(T::zero(), |sum, i| sum + term(i));
+    }
     let kernels = cx.kernels();
     reduce(
         cx,
@@ -149,7 +154,7 @@ pub fn amax<T: Element>(cx: Context, x: Vector<T>) -> usize {
 /// The first element that is sought. As in Netlib, NaN wins only if it comes first.
 #[inline(always)]
 pub fn extreme<T: Element>(cx: Context, which: Extreme, x: Vector<T>) -> usize {
-    if x.len() <= SHORT_SEARCH {
+    if x.len() <= SHORT_VECTOR {
         return (1..x.len()).fold(0, |best, i| {
             if which.rank(x.get(i)) > which.rank(x.get(best)) { i } else { best }
         });

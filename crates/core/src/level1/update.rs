@@ -3,7 +3,7 @@
 use crate::context::Context;
 use crate::kernel::{Element, Kernels, Update};
 use crate::out_of_line;
-use crate::tuning::{BYTES_PER_CYCLE, LEAST_SHARE, SHORT_COPY, VECTOR_UNIT};
+use crate::tuning::{BYTES_PER_CYCLE, LEAST_SHARE, SHORT_VECTOR, VECTOR_UNIT};
 use crate::view::{Divisible, Pair, VectorMut, Write};
 
 /// Applies `kernel` to the vectors, in parts on several threads where that pays.
@@ -62,7 +62,7 @@ pub fn scale_parts<T: Element>(cx: Context, alpha: T::Real, x: VectorMut<T>) {
 
 #[inline(always)]
 pub fn copy<T: Element>(cx: Context, xy: Pair<T>) {
-    if xy.shape().0 <= SHORT_COPY {
+    if xy.shape().0 <= SHORT_VECTOR {
         return xy.copy_in_order();
     }
     each_part(cx, xy, |kernels, xy| kernels.copy_vector(false, xy));

@@ -83,7 +83,17 @@ impl<T: Scalar, S: Simd> Lanes<T, S> {
         }
     }
 
-    /// See [`Simd::load_masked`]. A complex element has two lanes.
+    /// Loads 1 to `LEN` elements, in lanes of its own choosing, and zeroes the others.
+    #[inline(always)]
+    pub unsafe fn load_once(p: *const T, len: usize) -> Self {
+        if S::MASKS && len < Self::LEN {
+            Self::load_masked(p, (1 << (len * T::PARTS)) - 1)
+        } else {
+            Self::load_some(p, len).keep_last(len)
+        }
+    }
+
+    /// The lanes outside `mask` are zero. A complex element has two lanes.
     #[inline(always)]
     pub unsafe fn load_masked(p: *const T, mask: u16) -> Self {
         Self::of(S::load_masked::<T::Real>(p.cast(), mask))
@@ -220,6 +230,14 @@ impl<T: Scalar, S: Simd> Lanes<T, S> {
     #[inline(always)]
     pub unsafe fn sum(self) -> T {
         Self::sums([self; 4])[0]
+    }
+
+    /// The sum of the register's blocks, which leaves `sum` less to do.
+    #[inline(always)]
+    pub unsafe fn blocks_added(self) -> Lanes<T, S::Block> {
+        let mut block = MaybeUninit::<[u8; BLOCK]>::uninit();
+        self.0.store_block_sum::<T::Real>(block.as_mut_ptr().cast());
+        Lanes::load(block.as_ptr().cast())
     }
 
     /// The largest lane. None may be NaN.

@@ -115,7 +115,8 @@ pub trait Simd: Copy + 'static {
     }
 
     /// Whether the register has the three masked operations. Bit `i` of a mask is for lane `i`,
-    /// and bits beyond the lanes are ignored.
+    /// and bits beyond the lanes are ignored. A masked store delays any later load from the
+    /// register's whole span, so the ends of columns that follow one another do without it.
     const MASKS: bool = false;
 
     /// The other lanes are zero, and their memory is not read.
