@@ -90,6 +90,8 @@ pub const PREFETCH_C_DEPTH: usize = 32;
 pub const FAR_C: (usize, usize) = (2 << 20, 48);
 /// Such a tile prefetches the C of the one that is this many further down.
 pub const PREFETCH_TILES: usize = 2;
+/// A slice of A in dot form is worth prefetching if it is too large to be waiting in L2.
+pub const FAR_DOTS: usize = 1 << 20;
 /// How far down its columns of C a strip of a shallow product prefetches.
 pub const PREFETCH_STRIP: usize = 512;
 /// From this length on, aligning the stores of an element-wise loop repays its extra step.
@@ -129,8 +131,8 @@ pub const APART_REGISTERS: usize = 16;
 pub const APART_B: usize = 16 << 20;
 /// A slice in dot form: the tile's four rows of A stay in L1 for every column.
 pub const DOT_SLICE: usize = 4 << 10;
-/// The same with a single column, when only that column needs to stay.
-pub const LONE_DOT_SLICE: usize = 16 << 10;
+/// The same with a single strip of columns, when A is read only once.
+pub const NARROW_DOT_SLICE: usize = 16 << 10;
 /// A tile with at most this many sums would wait for each multiply-add.
 pub const FEW_SUMS: usize = 4;
 /// Steps of k in a chain of such a tile, so few that the processor overlaps it with the next; and in

@@ -141,7 +141,9 @@ impl<'a, T: Element> Plan<'a, T> {
                 if cols * T::PARTS <= few { kc.0 } else { kc.1 }
             }
             (Form::Chains, _) => CHAIN.1,
-            (Form::Dot, 1) => LONE_DOT_SLICE / size_of::<T>(),
+            (Form::Dot, cols) if cols <= kernels.geometry().dot.1 => {
+                NARROW_DOT_SLICE / size_of::<T>()
+            }
             (Form::Dot, _) => DOT_SLICE / size_of::<T>(),
         };
         let slices = if k <= kc { 1 } else { k.div_ceil(kc) };

@@ -5,7 +5,7 @@
 use super::elementwise::Updater;
 use super::tile::{TileArgs, opaque};
 use crate::scalar::Scalar;
-use crate::simd::{Lanes, Simd, prefetch};
+use crate::simd::{Lanes, Simd, prefetch, require};
 
 /// Rows of A in one tile: as many as `Lanes::sums` takes at once.
 pub const ROWS: usize = 4;
@@ -165,7 +165,16 @@ pub unsafe fn tile<T: Scalar, S: Simd, const N: usize, const LONE: bool>(
             next!(0, l, len);
             l += len;
         }
-        if l < depth {
+        if l < depth && S::MASKS {
+            require(depth - l < len);
+            step(
+                &mut sums,
+                usize::from(alternate),
+                (&lines, &columns),
+                #[inline(always)]
+                |p| Lanes::load_once(p.add(l), depth - l),
+            );
+        } else if l < depth {
             next!(usize::from(alternate), depth - len, depth - l);
         }
 

@@ -7,7 +7,7 @@ use super::tile::{Direction, Tile, TileArgs};
 use super::walk::{Geometry, MOST, Run, Strips, Walk, balanced};
 use crate::out_of_line;
 use crate::scalar::Scalar;
-use crate::tuning::{CHAIN, FAR_C, FEW_SUMS, PREFETCH_DOWN, PREFETCH_STEPS};
+use crate::tuning::{CHAIN, FAR_C, FAR_DOTS, FEW_SUMS, PREFETCH_DOWN, PREFETCH_STEPS};
 use crate::view::{Mat, MatMut, Region, VectorMut, blocks};
 use core::mem::MaybeUninit;
 
@@ -270,6 +270,7 @@ impl<T: Scalar> Kernels<T> {
         assert!(a.step == 1 && b.step == 1 && a.depth >= lanes && a.width.or(b.width).is_none());
         assert!(product.fits(&c));
         let mut args = product.args(&c, 0);
+        let a_is_far = a.rows * a.depth * size_of::<T>() > FAR_DOTS;
         // With several strips, a few rows of A stay in L1 for them all.
         let height = if c.cols() <= dot.1 { usize::MAX } else { dot.0 };
         for rows in blocks(0..c.rows(), height) {
@@ -277,8 +278,8 @@ impl<T: Scalar> Kernels<T> {
             while j < c.cols() {
                 let width = balanced(c.cols() - j, dot.1);
                 let tile = self.tiles.dots[if lone && c.cols() == 1 { 0 } else { width }].unwrap();
-                // Each strip prefetches two of the next rows, if there are enough to be worth it.
-                if c.rows() > 2 * dot.0 {
+                // Each strip prefetches two of the next rows.
+                if a_is_far {
                     args.ahead = (dot.0 as isize + if j == 0 { 0 } else { 2 }) * a.pitch;
                 }
                 // SAFETY: the tile lies within C, whose shape matches the operands'.
