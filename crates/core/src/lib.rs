@@ -13,6 +13,8 @@ pub mod level1;
 
 mod halving;
 
+mod tiny;
+
 pub mod engine;
 
 pub mod context;
@@ -21,7 +23,6 @@ pub mod kernel;
 
 mod simd;
 
-mod tiny;
 pub mod tuning;
 
 pub mod view;
@@ -40,3 +41,18 @@ pub use simd::prefetch;
 fn out_of_line<R>(work: impl FnOnce() -> R) -> R {
     work()
 }
+
+/// A loop over a range of indices below 8, in which the index is a constant. The compiler gives up
+/// unrolling a long body, and its arrays then leave the registers.
+macro_rules! unrolled {
+    ($index:ident in $range:expr => $body:block) => {
+        unrolled!(@ $index, $range, $body, 0 1 2 3 4 5 6 7)
+    };
+    (@ $index:ident, $range:expr, $body:block, $($value:literal)*) => {{$(
+        if $range.contains(&$value) {
+            let $index: usize = $value;
+            $body
+        }
+    )*}};
+}
+use unrolled;

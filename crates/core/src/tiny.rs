@@ -1,32 +1,21 @@
 //! Factorisations and solves of so low an order that a kernel's call would outlast its work, and its
 //! vectors would wait for the stores before them. NumPy makes these by the million, for stacks.
 //!
-//! A matrix is copied to the bottom right corner of a square array. Then each step has a fixed size
-//! whatever the order, so one unrolled sequence serves every order by starting late.
+//! A matrix is taken for the bottom right corner of one of the highest order. Each step then has a
+//! fixed size, so one unrolled sequence serves every order by starting late.
 #![forbid(unsafe_code)]
+// Loops over constant ranges index several arrays at once, and unroll fully.
 #![allow(clippy::needless_range_loop)]
 
 use crate::scalar::{Real, Scalar};
 use crate::simd::unpaired;
 use crate::tuning::TINY_SOLVE;
+use crate::unrolled;
 use crate::view::{Diag, Mat, MatMut};
 use num_traits::Float;
 
 /// The highest order.
 pub const ORDER: usize = 8;
-
-/// Runs the body for each index from `first` on, with the index as a constant.
-macro_rules! unrolled {
-    ($index:ident in $first:expr => $body:block) => {
-        unrolled!(@ $index, $first, $body, 0 1 2 3 4 5 6 7)
-    };
-    (@ $index:ident, $first:expr, $body:block, $($value:literal)*) => {{$(
-        if $first <= $value {
-            let $index: usize = $value;
-            $body
-        }
-    )*}};
-}
 
 struct Corner<T> {
     columns: [[T; ORDER]; ORDER],
@@ -46,7 +35,7 @@ impl<T: Scalar> Corner<T> {
         for j in 0..a.cols() {
             let (from, to) = (a.col(j), &mut self.columns[self.first + j]);
             let top = self.first + if only_lower { j } else { 0 };
-            unrolled!(i in top => { to[i] = from.get(i - self.first) });
+            unrolled!(i in top.. => { to[i] = from.get(i - self.first) });
         }
     }
 
@@ -55,7 +44,7 @@ impl<T: Scalar> Corner<T> {
         for j in 0..a.cols() {
             let (from, mut to) = (&self.columns[self.first + j], a.rb_mut().col(j));
             let top = self.first + if only_lower { j } else { 0 };
-            unrolled!(i in top => { to.set(i - self.first, from[i]) });
+            unrolled!(i in top.. => { to.set(i - self.first, from[i]) });
         }
     }
 }
@@ -68,7 +57,7 @@ pub fn lu<T: Scalar>(a: MatMut<T>) -> ([u8; ORDER], Result<(), usize>) {
     corner.load(a.rb(), false);
     let Corner { ref mut columns, first } = corner;
     let (mut rows, mut outcome) = ([0; ORDER], Ok(()));
-    unrolled!(j in first => {
+    unrolled!(j in first.. => {
         let (mut row, mut size) = (j, columns[j][j].abs1());
         for i in j + 1..ORDER {
             if columns[j][i].abs1() > size {
@@ -110,7 +99,7 @@ pub fn cholesky<T: Scalar>(a: MatMut<T>, fails: impl Fn(T::Real) -> bool) -> Res
     corner.load(a.rb(), true);
     let Corner { ref mut columns, first } = corner;
     let outcome = 'steps: {
-        unrolled!(j in first => {
+        unrolled!(j in first.. => {
             let square = columns[j][j].re();
             if fails(square) {
                 columns[j][j] = T::real(square);
@@ -150,8 +139,8 @@ pub fn solve<T: Scalar>(l: Mat<T>, conj: bool, diag: Diag, mut b: MatMut<T>) {
     let entry = |i: usize, j: usize| l.get(i - first, j - first).conj_if(conj);
     for column in 0..b.cols() {
         let (mut home, mut x) = (b.rb_mut().col(column), [T::zero(); ORDER]);
-        unrolled!(i in first => { x[i] = home.get(i - first) });
-        unrolled!(j in first => {
+        unrolled!(i in first.. => { x[i] = home.get(i - first) });
+        unrolled!(j in first.. => {
             let solved = match diag {
                 Diag::Unit => x[j],
                 Diag::Stored if T::COMPLEX => x[j].over(entry(j, j)),

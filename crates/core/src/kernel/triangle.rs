@@ -7,6 +7,7 @@
 use super::tile::{accumulate, product};
 use crate::scalar::Scalar;
 use crate::simd::{Factor, Lanes, Simd, prefetch};
+use crate::unrolled;
 use crate::view::{Mat, MatMut, Vector};
 
 /// Finishes the `NR` real columns of X from `first` on.
@@ -28,7 +29,7 @@ unsafe fn columns<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
         |x, i| Lanes::load(x.add(i * len)),
     );
     let mut tile = product(sums, [false; 2]);
-    for j in 0..width {
+    unrolled!(j in 0..width => {
         let column = x.address(0, first + j);
         prefetch(column.wrapping_add(2 * MV * len));
         let unit = diagonal.is_empty();
@@ -53,7 +54,7 @@ unsafe fn columns<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
                 }
             }
         }
-    }
+    });
 }
 
 /// Columns that do not fill a tile come first, where they have the least to the left of them.
