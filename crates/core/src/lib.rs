@@ -42,14 +42,17 @@ fn out_of_line<R>(work: impl FnOnce() -> R) -> R {
     work()
 }
 
-/// A loop over a range of indices below 8, in which the index is a constant. The compiler gives up
-/// unrolling a long body, and its arrays then leave the registers.
+/// A loop over a range of indices below 8, or over all those below a constant, in which the index is
+/// a constant. The compiler gives up unrolling a long body, and its arrays then leave the registers.
 macro_rules! unrolled {
     ($index:ident in $range:expr => $body:block) => {
-        unrolled!(@ $index, $range, $body, 0 1 2 3 4 5 6 7)
+        unrolled!(@ $index, $range, 8, $body, 0 1 2 3 4 5 6 7)
     };
-    (@ $index:ident, $range:expr, $body:block, $($value:literal)*) => {{$(
-        if $range.contains(&$value) {
+    ($index:ident below $end:expr => $body:block) => {
+        unrolled!(@ $index, 0.., $end, $body, 0 1 2 3 4 5 6 7)
+    };
+    (@ $index:ident, $range:expr, $end:expr, $body:block, $($value:literal)*) => {{$(
+        if const { $value < $end } && $range.contains(&$value) {
             let $index: usize = $value;
             $body
         }

@@ -105,25 +105,25 @@ impl<T: Scalar, S: Simd> Updater<T, S> {
         }
     }
 
-    /// The new value of the `len` elements at `old`.
+    /// The new value of a register of C. A zero beta does not ask for the `old` one.
     #[inline(always)]
-    pub unsafe fn apply(self, x: Lanes<T, S>, old: *const T, len: usize) -> Lanes<T, S> {
-        let addend = match self.beta {
-            Beta::Zero => None,
-            Beta::One => Some(Lanes::load_some(old, len)),
-            Beta::Other(beta) => Some(beta.times(Lanes::load_some(old, len))),
-        };
-        match (self.alpha, addend) {
-            (None, None) => x,
-            (None, Some(addend)) => x.add(addend),
-            (Some(alpha), None) => alpha.times(x),
-            (Some(alpha), Some(addend)) => alpha.times_plus(x, addend),
+    pub unsafe fn apply(self, x: Lanes<T, S>, old: impl Fn() -> Lanes<T, S>) -> Lanes<T, S> {
+        if let Beta::Zero = self.beta {
+            return if let Some(alpha) = self.alpha { alpha.times(x) } else { x };
         }
+        let old = old();
+        let addend = if let Beta::Other(beta) = self.beta { beta.times(old) } else { old };
+        if let Some(alpha) = self.alpha { alpha.times_plus(x, addend) } else { x.add(addend) }
     }
 
     #[inline(always)]
     pub unsafe fn merge(self, from: *const T, to: *mut T, len: usize) {
-        self.apply(Lanes::load_some(from, len), to, len).store_some(to, len);
+        self.apply(
+            Lanes::load_some(from, len),
+            #[inline(always)]
+            || Lanes::load_some(to, len),
+        )
+        .store_some(to, len);
     }
 }
 

@@ -78,7 +78,11 @@ unsafe fn strips<T: Scalar, S: Simd, const K: usize>(
                     // Loads go first, since one waits for any store a multiple of 4 KiB away.
                     let mut new = sums;
                     for j in 0..width {
-                        new[j] = updater.apply(sums[j], columns[j].add(i), len);
+                        new[j] = updater.apply(
+                            sums[j],
+                            #[inline(always)]
+                            || Lanes::load(columns[j].add(i)),
+                        );
                     }
                     for j in 0..width {
                         new[j].store(columns[j].add(i));

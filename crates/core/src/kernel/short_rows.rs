@@ -58,7 +58,13 @@ pub unsafe fn short_rows<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
         |updater| {
             for first in (0..whole / lanes).map(|i| i * lanes) {
                 let sum = dots::<T, S>(a.address(first, 0), a.rs(), x);
-                updater.apply(sum, y.add(first), lanes).store(y.add(first));
+                updater
+                    .apply(
+                        sum,
+                        #[inline(always)]
+                        || Lanes::load(y.add(first)),
+                    )
+                    .store(y.add(first));
             }
         },
     );
@@ -87,7 +93,15 @@ pub unsafe fn few_rows<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
         Updater::with(
             update,
             #[inline(always)]
-            |updater| updater.apply(sum, y.address(i), 1).store_some(y.address(i), 1),
+            |updater| {
+                updater
+                    .apply(
+                        sum,
+                        #[inline(always)]
+                        || Lanes::load_some(y.address(i), 1),
+                    )
+                    .store_some(y.address(i), 1)
+            },
         );
     }
 }

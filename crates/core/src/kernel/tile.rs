@@ -124,28 +124,49 @@ pub unsafe fn product<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
     sums
 }
 
-/// Where a tile's vectors lie in a column.
+/// Where a tile's vectors lie in a column. A `SHORT` tile has less than one.
 #[derive(Clone, Copy)]
-struct Rows {
+struct Rows<const SHORT: bool> {
     /// The first row of the last vector.
     last: usize,
     /// The rows in each vector.
     len: usize,
 }
 
-impl Rows {
+impl<const SHORT: bool> Rows<SHORT> {
     #[inline(always)]
     fn start<T: Scalar, S: Simd, const MV: usize>(self, i: usize) -> usize {
         if i > 0 && i + 1 == MV { self.last } else { i * Lanes::<T, S>::LEN }
     }
+
+    #[inline(always)]
+    unsafe fn load<T: Scalar, S: Simd, const MV: usize>(
+        self,
+        column: *const T,
+        i: usize,
+    ) -> Lanes<T, S> {
+        let at = column.add(self.start::<T, S, MV>(i));
+        if SHORT { Lanes::load_some(at, self.len) } else { Lanes::load(at) }
+    }
+
+    #[inline(always)]
+    unsafe fn store<T: Scalar, S: Simd, const MV: usize>(
+        self,
+        column: *mut T,
+        i: usize,
+        vector: Lanes<T, S>,
+    ) {
+        let at = column.add(self.start::<T, S, MV>(i));
+        if SHORT { vector.store_some(at, self.len) } else { vector.store(at) }
+    }
 }
 
 #[inline(always)]
-unsafe fn write<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
+unsafe fn write<T: Scalar, S: Simd, const MV: usize, const NR: usize, const SHORT: bool>(
     args: &TileArgs<T>,
     sums: &Sums<T, S, MV, NR>,
     c: *mut T,
-    rows: Rows,
+    rows: Rows<SHORT>,
 ) {
     // Read afresh for each tile, lest these hold registers all through the loop over k.
     let args = &*opaque(args);
@@ -160,11 +181,14 @@ unsafe fn write<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
                 // Vectors may overlap, so a column is read whole before any of it is written.
                 let mut column = [Lanes::zero(); MV];
                 for i in 0..MV {
-                    let old = c.add(rows.start::<T, S, MV>(i));
-                    column[i] = updater.apply(product[j][i], old, rows.len);
+                    column[i] = updater.apply(
+                        product[j][i],
+                        #[inline(always)]
+                        || rows.load::<T, S, MV>(c, i),
+                    );
                 }
                 for i in 0..MV {
-                    column[i].store_some(c.add(rows.start::<T, S, MV>(i)), rows.len);
+                    rows.store::<T, S, MV>(c, i, column[i]);
                 }
                 c = c.wrapping_offset(c_cs);
             }
@@ -254,7 +278,7 @@ pub unsafe fn packed<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
         for _ in 0..args.depth % UNROLL {
             next!();
         }
-        write(args, &sums, c, Rows { last: (MV - 1) * len, len });
+        write(args, &sums, c, Rows::<false> { last: (MV - 1) * len, len });
         // A panel may have room for more steps than it holds.
         a = a.wrapping_offset((args.a_pitch - args.depth as isize) * (MV * len) as isize);
         c = c.add(MV * len);
@@ -289,7 +313,7 @@ pub unsafe fn packing<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
                 vector
             },
         );
-        write(args, &sums, c.add(first), Rows { last: (MV - 1) * len, len });
+        write(args, &sums, c.add(first), Rows::<false> { last: (MV - 1) * len, len });
     }
 }
 
@@ -306,7 +330,7 @@ pub unsafe fn strided<T: Scalar, S: Simd, const MV: usize, const NR: usize, cons
     let full = Lanes::<T, S>::LEN;
     require(args.depth > 0 && SHORT == (height < full));
     debug_assert!(count > 0 && height.div_ceil(full) == MV);
-    let rows =
+    let rows: Rows<SHORT> =
         if SHORT { Rows { last: 0, len: height } } else { Rows { last: height - full, len: full } };
     loop {
         if !SHORT && args.c_is_far {
@@ -326,12 +350,13 @@ pub unsafe fn strided<T: Scalar, S: Simd, const MV: usize, const NR: usize, cons
                         if i == 0 && $prefetches {
                             prefetch(a.wrapping_offset(args.ahead));
                         }
-                        Lanes::load_some(a.add(rows.start::<T, S, MV>(i)), rows.len)
+                        rows.load::<T, S, MV>(a, i)
                     },
                 )
             };
         }
-        let sums = if MV > 1 && NR > 1 && args.ahead != 0 { sums!(true) } else { sums!(false) };
+        let sums =
+            if const { MV > 1 && NR > 1 } && args.ahead != 0 { sums!(true) } else { sums!(false) };
         write(args, &sums, c, rows);
         count -= 1;
         if count == 0 {

@@ -29,7 +29,7 @@ unsafe fn columns<T: Scalar, S: Simd, const MV: usize, const NR: usize>(
         |x, i| Lanes::load(x.add(i * len)),
     );
     let mut tile = product(sums, [false; 2]);
-    unrolled!(j in 0..width => {
+    unrolled!(j below NR / T::PARTS => {
         let column = x.address(0, first + j);
         prefetch(column.wrapping_add(2 * MV * len));
         let unit = diagonal.is_empty();

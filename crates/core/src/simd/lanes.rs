@@ -273,11 +273,14 @@ impl<T: Scalar, S: Simd> Factor<T, S> {
     /// Multiplies `x`, or with `conj` its conjugate, by `by`.
     #[inline(always)]
     pub unsafe fn new(by: T, conj: bool) -> Self {
+        if !T::COMPLEX {
+            return Self::real(by.re());
+        }
         let (straight, swapped) = (Lanes::splat(by.re()), Lanes::splat(by.im()));
         Self {
             straight: straight.conj_if(conj),
             swapped: swapped.negate(!conj, false),
-            real: !T::COMPLEX,
+            real: false,
         }
     }
 
@@ -338,11 +341,19 @@ impl<T: Scalar, S: Simd> Factor<T, S> {
     #[inline(always)]
     pub unsafe fn times_unfused(self, x: Lanes<T, S>) -> Lanes<T, S> {
         let straight = x.mul(self.straight);
-        if self.real { straight } else { straight.add(x.swap_parts().mul(self.swapped)) }
+        if T::COMPLEX && !self.real {
+            straight.add(x.swap_parts().mul(self.swapped))
+        } else {
+            straight
+        }
     }
 
     #[inline(always)]
     unsafe fn finish(self, x: Lanes<T, S>, straight: Lanes<T, S>) -> Lanes<T, S> {
-        if self.real { straight } else { x.swap_parts().mul_add(self.swapped, straight) }
+        if T::COMPLEX && !self.real {
+            x.swap_parts().mul_add(self.swapped, straight)
+        } else {
+            straight
+        }
     }
 }

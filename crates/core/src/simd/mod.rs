@@ -4,6 +4,10 @@
 //! Every function here needs the processor to have the register's instruction set, and its
 //! pointers to be valid for the bytes that it names. Nothing needs alignment. All of it is
 //! inlined into the kernels' entry points, which alone carry `#[target_feature]`.
+//!
+//! # Compile time
+//! Forced inlining comes before any optimisation, so a branch that the optimiser would remove is
+//! first copied thousands of times. Where a constant of the type can decide, it is tested first.
 #![allow(unsafe_op_in_unsafe_fn)]
 
 mod lanes;

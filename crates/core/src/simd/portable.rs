@@ -1,4 +1,7 @@
 //! Registers in plain Rust: the fallback, and the definition that the others are tested against.
+//!
+//! Nothing here is forced inline. The compiler then unrolls each loop over lanes once, and not again
+//! in every kernel, which would take it minutes.
 
 use super::{BLOCK, Simd, unpaired};
 use crate::scalar::Real;
@@ -7,12 +10,12 @@ use crate::scalar::Real;
 pub struct Portable<const BLOCKS: usize>([[f32; 4]; BLOCKS]);
 
 impl<const BLOCKS: usize> Portable<BLOCKS> {
-    #[inline(always)]
+    #[inline]
     unsafe fn lane<L>(&self, i: usize) -> L {
         self.0.as_ptr().cast::<L>().add(i).read_unaligned()
     }
 
-    #[inline(always)]
+    #[inline]
     unsafe fn from_lanes<L>(lane: impl Fn(usize) -> L) -> Self {
         let mut all = Self([[0.0; 4]; BLOCKS]);
         for i in 0..Self::BYTES / size_of::<L>() {
@@ -21,14 +24,14 @@ impl<const BLOCKS: usize> Portable<BLOCKS> {
         all
     }
 
-    #[inline(always)]
+    #[inline]
     unsafe fn map<L>(self, other: Self, f: impl Fn(L, L) -> L) -> Self {
         Self::from_lanes(|i| f(self.lane(i), other.lane(i)))
     }
 }
 
 /// Which of `len` items position `i` of a short register holds: see [`Simd::load_short`].
-#[inline(always)]
+#[inline]
 pub(super) fn short_source(i: usize, len: usize) -> usize {
     let piece = 1 << (len | 1).ilog2();
     (i & (piece - 1)) + if i & piece == 0 { len - piece } else { 0 }
@@ -37,49 +40,49 @@ pub(super) fn short_source(i: usize, len: usize) -> usize {
 impl<const BLOCKS: usize> Simd for Portable<BLOCKS> {
     type Block = Portable<1>;
 
-    #[inline(always)]
+    #[inline]
     unsafe fn load(p: *const u8) -> Self {
         p.cast::<Self>().read_unaligned()
     }
 
-    #[inline(always)]
+    #[inline]
     unsafe fn store(self, p: *mut u8) {
         p.cast::<Self>().write_unaligned(self);
     }
 
-    #[inline(always)]
+    #[inline]
     unsafe fn load_short(p: *const u8, bytes: usize) -> Self {
         Self::from_lanes(|i| p.cast::<f32>().add(short_source(i, bytes / 4)).read_unaligned())
     }
 
-    #[inline(always)]
+    #[inline]
     unsafe fn store_short(self, p: *mut u8, bytes: usize) {
         for i in 0..4 * BLOCKS {
             p.cast::<f32>().add(short_source(i, bytes / 4)).write_unaligned(self.lane(i));
         }
     }
 
-    #[inline(always)]
+    #[inline]
     unsafe fn opaque(self) -> Self {
         core::hint::black_box(self)
     }
 
-    #[inline(always)]
+    #[inline]
     unsafe fn load_blocks(at: impl Fn(usize) -> *const u8) -> Self {
         Self::from_lanes(|i| at(i).cast::<[f32; 4]>().read_unaligned())
     }
 
-    #[inline(always)]
+    #[inline]
     unsafe fn and(self, other: Self) -> Self {
         self.map(other, |x: u64, y| x & y)
     }
 
-    #[inline(always)]
+    #[inline]
     unsafe fn xor(self, other: Self) -> Self {
         self.map(other, |x: u64, y| x ^ y)
     }
 
-    #[inline(always)]
+    #[inline]
     unsafe fn zip<R: Real>(self, other: Self) -> (Self, Self) {
         let lanes = BLOCK / size_of::<R>();
         let from = |half: usize, i: usize| -> R {
@@ -89,43 +92,43 @@ impl<const BLOCKS: usize> Simd for Portable<BLOCKS> {
         (Self::from_lanes(|i| from(0, i)), Self::from_lanes(|i| from(lanes / 2, i)))
     }
 
-    #[inline(always)]
+    #[inline]
     unsafe fn swap_pairs<R: Real>(self) -> Self {
         Self::from_lanes(|i| self.lane::<R>(i ^ 1))
     }
 
-    #[inline(always)]
+    #[inline]
     unsafe fn splat<R: Real>(x: R) -> Self {
         Self::from_lanes(|_| x)
     }
 
-    #[inline(always)]
+    #[inline]
     unsafe fn add<R: Real>(self, other: Self) -> Self {
         self.map(other, |x: R, y| x + y)
     }
 
-    #[inline(always)]
+    #[inline]
     unsafe fn mul<R: Real>(self, other: Self) -> Self {
         // The compiler would regroup the lanes at its whim, with garbage in those left over.
         self.map(other, |x: R, y| unpaired(x * y))
     }
 
-    #[inline(always)]
+    #[inline]
     unsafe fn div<R: Real>(self, other: Self) -> Self {
         self.map(other, |x: R, y| unpaired(x / y))
     }
 
-    #[inline(always)]
+    #[inline]
     unsafe fn min<R: Real>(self, other: Self) -> Self {
         self.map(other, |x: R, y| if x < y { x } else { y })
     }
 
-    #[inline(always)]
+    #[inline]
     unsafe fn max<R: Real>(self, other: Self) -> Self {
         self.map(other, |x: R, y| if x > y { x } else { y })
     }
 
-    #[inline(always)]
+    #[inline]
     unsafe fn store_block_sum<R: Real>(self, p: *mut u8) {
         let block = |i: usize| Portable([self.0[i]]);
         (1..BLOCKS).fold(block(0), |sum, i| sum.add::<R>(block(i))).store(p);
@@ -133,19 +136,19 @@ impl<const BLOCKS: usize> Simd for Portable<BLOCKS> {
 
     const MASKS: bool = BLOCKS == 4;
 
-    #[inline(always)]
+    #[inline]
     unsafe fn load_masked<R: Real>(p: *const R, mask: u16) -> Self {
         Self::from_lanes(|i| if mask >> i & 1 == 1 { p.wrapping_add(i).read() } else { R::ZERO })
     }
 
-    #[inline(always)]
+    #[inline]
     unsafe fn store_masked<R: Real>(self, p: *mut R, mask: u16) {
         for i in (0..Self::BYTES / size_of::<R>()).filter(|i| mask >> i & 1 == 1) {
             p.wrapping_add(i).write_unaligned(self.lane(i));
         }
     }
 
-    #[inline(always)]
+    #[inline]
     unsafe fn mul_add_masked<R: Real>(self, factor: Self, addend: Self, mask: u16) -> Self {
         let kept = |x: Self| {
             Self::from_lanes(|i| if mask >> i & 1 == 1 { x.lane(i) } else { R::ZERO }).opaque()
