@@ -16,7 +16,7 @@ LIBRARY := $(RELEASE)/libkeelblas.so
 CROSS_LIBRARY := $(CROSS_RELEASE)/libkeelblas.so
 
 # What users install. The workspace's other members test and measure it.
-PRODUCTS := $(addprefix -p ,$(shell sed -sn '0,/^name = "\(.*\)"/s//\1/p' \
+PRODUCTS := $(addprefix -p,$(shell sed -sn '0,/^name = "\(.*\)"/s//\1/p' \
                                     Cargo.toml $(patsubst %,crates/%/Cargo.toml,cli crash rescue)))
 
 .PHONY: all cross test test-rust lint lint-rust lint-python lint-shell clean
@@ -34,8 +34,10 @@ include $(wildcard */targets.mk crates/*/targets.mk)
 
 test: test-rust test-conformance test-abi test-stress test-stress-more
 
-test-rust: all
-	$(CARGO) test $(PRODUCTS)
+# The library's tests share the checked build's kernels, which are slow to compile in any profile.
+test-rust: all checked
+	$(CARGO) test --profile checked -p keelblas --lib
+	$(CARGO) test $(filter-out -pkeelblas,$(PRODUCTS))
 
 lint: lint-rust lint-python lint-shell
 

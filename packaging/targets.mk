@@ -25,7 +25,8 @@ static-cross: cross
 	scripts/cross-cargo $(STATIC) --target $(CROSS_TARGET)
 	packaging/seal aarch64 $(CROSS_RELEASE)
 
-libblas:
+libblas: all
+	packaging/seed target/libblas
 	KEELBLAS_SONAME=libblas.so.3 $(CARGO) $(LIBBLAS)
 
 libblas-cross:

@@ -3,5 +3,6 @@
 source .ci/lib.sh
 install_cross_tools
 apt_install libblas-test libblas3 valgrind
-make_two test-wheels-suite cross test-processors test-wheels test-valgrind test-netlib \
-    test-disassembly test-loom test-core-valgrind
+# The longest go first, so that neither core ends idle.
+make_two test-core-valgrind cross test-wheels-suite test-processors test-wheels test-valgrind \
+    test-netlib test-disassembly test-loom

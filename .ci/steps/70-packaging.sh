@@ -2,5 +2,4 @@
 source .ci/lib.sh
 install_cross_tools
 apt_install pkgconf cmake meson liblapacke-dev g++ gfortran debhelper lintian
-# The two long compilations go first, side by side.
 make_two static libblas check-packaging deb
