@@ -9,23 +9,27 @@ use crate::scalar::Real;
 #[derive(Clone, Copy)]
 pub struct Portable<const BLOCKS: usize>([[f32; 4]; BLOCKS]);
 
+/// In place of `read_unaligned`, whose test for overlap makes the checked build several times slower.
+#[repr(C, packed)]
+struct Unaligned<L>(L);
+
 impl<const BLOCKS: usize> Portable<BLOCKS> {
     #[inline]
-    unsafe fn lane<L>(&self, i: usize) -> L {
-        self.0.as_ptr().cast::<L>().add(i).read_unaligned()
+    unsafe fn lane<L: Copy>(&self, i: usize) -> L {
+        (*self.0.as_ptr().cast::<Unaligned<L>>().wrapping_add(i)).0
     }
 
     #[inline]
     unsafe fn from_lanes<L>(lane: impl Fn(usize) -> L) -> Self {
         let mut all = Self([[0.0; 4]; BLOCKS]);
         for i in 0..Self::BYTES / size_of::<L>() {
-            all.0.as_mut_ptr().cast::<L>().add(i).write_unaligned(lane(i));
+            *all.0.as_mut_ptr().cast::<Unaligned<L>>().wrapping_add(i) = Unaligned(lane(i));
         }
         all
     }
 
     #[inline]
-    unsafe fn map<L>(self, other: Self, f: impl Fn(L, L) -> L) -> Self {
+    unsafe fn map<L: Copy>(self, other: Self, f: impl Fn(L, L) -> L) -> Self {
         Self::from_lanes(|i| f(self.lane(i), other.lane(i)))
     }
 }
@@ -42,12 +46,12 @@ impl<const BLOCKS: usize> Simd for Portable<BLOCKS> {
 
     #[inline]
     unsafe fn load(p: *const u8) -> Self {
-        p.cast::<Self>().read_unaligned()
+        (*p.cast::<Unaligned<Self>>()).0
     }
 
     #[inline]
     unsafe fn store(self, p: *mut u8) {
-        p.cast::<Self>().write_unaligned(self);
+        *p.cast() = Unaligned(self);
     }
 
     #[inline]
