@@ -29,11 +29,20 @@ pub struct SetTuning {
 pub struct Stream {
     /// It must span more than this, which is about the L2 of the processors that use the set.
     pub span: usize,
-    /// Up to this many real columns of C, memory is slower than the arithmetic.
-    pub few: usize,
-    /// Steps of k in a slice, for so few columns and for more. Hardware prefetchers follow only so
-    /// many columns at once, but each slice costs a pass over C. A single column takes `SHALLOW`.
-    pub kc: (usize, usize),
+    /// Steps of k in a slice. Hardware prefetchers follow only so many columns at once, but each
+    /// slice costs a pass over C.
+    pub kc: usize,
+    /// Shorter slices for a C so narrow that memory is slower than the arithmetic, as its most real
+    /// columns and the steps, narrowest first.
+    pub narrow: &'static [(usize, usize)],
+}
+
+impl Stream {
+    /// Steps of k in a slice, for a C of `cols` real columns.
+    #[inline(always)]
+    pub fn slice(&self, cols: usize) -> usize {
+        self.narrow.iter().find(|&&(most, _)| cols <= most).map_or(self.kc, |&(_, kc)| kc)
+    }
 }
 
 pub const SSE2: SetTuning = SetTuning {
@@ -42,21 +51,21 @@ pub const SSE2: SetTuning = SetTuning {
     dot_cols: 2,
     kc: [256; 4],
     pack_b_rows: [512; 4],
-    stream: Stream { span: 256 << 10, few: 4, kc: (16, 32) },
+    stream: Stream { span: 256 << 10, kc: 32, narrow: &[(4, 16)] },
 };
 pub const AVX: SetTuning = SSE2;
 pub const AVX2: SetTuning = SetTuning {
     tile: (2, 6),
     tall_tile: (2, 6),
     dot_cols: 3,
-    stream: Stream { few: 16, kc: (8, 32), ..SSE2.stream },
+    stream: Stream { narrow: &[(2, 8), (6, 16)], ..SSE2.stream },
     ..SSE2
 };
 pub const AVX512: SetTuning = SetTuning {
     tile: (3, 8),
     tall_tile: (4, 6),
     dot_cols: 4,
-    stream: Stream { span: 2 << 20, few: 16, kc: (6, 16) },
+    stream: Stream { span: 2 << 20, kc: 16, narrow: &[(16, 6)] },
     ..SSE2
 };
 /// One register of a packed B serves several columns here, so eight tiles repay packing it.

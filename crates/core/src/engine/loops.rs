@@ -115,7 +115,7 @@ fn five_loops<T: Element>(
                 }
 
                 // A block that is low, or sits in cache, takes the last two loops in the other order.
-                if block.compute_across() {
+                if block.compute_across(plan.form == Form::Stream) {
                     continue;
                 }
 

@@ -136,10 +136,7 @@ impl<'a, T: Element> Plan<'a, T> {
         let kc = match (form, c.cols()) {
             (Form::Outer, _) => kernels.geometry().kc,
             (Form::Stream, 1) => SHALLOW,
-            (Form::Stream, cols) => {
-                let Stream { few, kc, .. } = kernels.geometry().stream;
-                if cols * T::PARTS <= few { kc.0 } else { kc.1 }
-            }
+            (Form::Stream, cols) => kernels.geometry().stream.slice(cols * T::PARTS),
             (Form::Chains, _) => CHAIN.1,
             (Form::Dot, cols) if cols <= kernels.geometry().dot.1 => {
                 NARROW_DOT_SLICE / size_of::<T>()

@@ -44,7 +44,7 @@ pub fn multiply<T: Element>(
         return a.mat.rs() == 1;
     }
     if a.mat.rs() == 1 {
-        if !MacroKernel::new(kernels, in_place, c.rb_mut(), region).compute_across() {
+        if !MacroKernel::new(kernels, in_place, c.rb_mut(), region).compute_across(false) {
             out_of_line(move || MacroKernel::new(kernels, in_place, c, region).compute());
         }
         return true;

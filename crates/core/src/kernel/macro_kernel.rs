@@ -110,12 +110,14 @@ impl<'a, T: Scalar> MacroKernel<'a, T> {
         self.walk.strips().map(move |strips| Strip(self, strips))
     }
 
-    /// Computes the block by rows of tiles if that suits it, and says whether it did.
+    /// Computes the block by rows of tiles if that suits it, and says whether it did. Such a block
+    /// is in cache, and needs no prefetch, unless its A `streams`.
     #[inline(always)]
-    pub fn compute_across(&self) -> bool {
+    pub fn compute_across(&self, streams: bool) -> bool {
         let suits = self.walk.is_across();
         if suits {
-            let args = TileArgs { direction: Direction::Across, ..self.product.args(&self.c, 0) };
+            let args = if streams { self.args() } else { self.product.args(&self.c, 0) };
+            let args = TileArgs { direction: Direction::Across, ..args };
             let (Product { a, b, .. }, c) = (self.product, self.c.address(0, 0));
             // SAFETY: the shape of C matches the operands', and B is in place.
             unsafe {
@@ -165,7 +167,7 @@ impl<'a, T: Scalar> MacroKernel<'a, T> {
     /// The whole block.
     #[inline(always)]
     pub fn compute(&self) {
-        if !self.compute_across() {
+        if !self.compute_across(false) {
             for strip in self.strips() {
                 for tiles in strip.runs() {
                     tiles.compute();
