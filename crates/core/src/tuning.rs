@@ -170,6 +170,11 @@ pub const SHALLOW_NARROW: usize = 16;
 pub const RESIDENT_PANEL: usize = 24 << 10;
 /// A tall A and its C up to this size stay in L2 together.
 pub const RESIDENT_SPAN: usize = 1 << 20;
+/// A B that runs across k and spans at most this is reread from L2 as fast as a packed one.
+pub const RESIDENT_B: usize = 160 << 10;
+/// A tall block goes down its strips if a row of tiles has fewer multiply-adds than this in each
+/// lane, which would not repay a call.
+pub const ACROSS_WORK: usize = 256;
 /// A block of A takes this fraction of a core's L2. B and C pass through the rest.
 pub const L2_FRACTION: usize = 2;
 /// A slice of B up to this size stays in cache while A goes through the stack panel by panel.

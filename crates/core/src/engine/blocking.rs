@@ -56,10 +56,11 @@ impl Blocking {
         let is_shallow = kc <= SHALLOW;
         let pack_a =
             !a.runs_across_k() || (n > nr && a.span(kc) > L1 && !is_resident && !is_shallow);
+        let b_is_cheap = m < SMALL_SIDE && b.span(kc) <= RESIDENT_B && !b.aliases();
         let pack_b = match plan.form {
             _ if b.mirror.is_some() => true,
             Form::Stream => false,
-            _ if is_shallow || (is_resident && !b.aliases()) => false,
+            _ if is_shallow || (is_resident && b_is_cheap) => false,
             _ if !b.runs_along_k() && b.span(kc) > L1 => m > mr,
             _ => m > pack_b_rows,
         };

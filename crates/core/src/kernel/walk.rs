@@ -3,8 +3,8 @@
 use super::{dots, shallow};
 use crate::scalar::Scalar;
 use crate::tuning::{
-    RESIDENT_PANEL, RESIDENT_SPAN, SHALLOW, SHALLOW_REGISTERS, SMALL_SIDE, SetTuning, Stream,
-    small_product,
+    ACROSS_WORK, RESIDENT_PANEL, RESIDENT_SPAN, SHALLOW, SHALLOW_REGISTERS, SMALL_SIDE, SetTuning,
+    Stream, small_product,
 };
 use crate::view::Region;
 use core::iter::from_fn;
@@ -169,8 +169,8 @@ impl Walk<'_> {
     #[inline(always)]
     pub fn is_across(self) -> bool {
         let (geometry, (m, n)) = (self.geometry, self.shape);
-        let suits =
-            m <= geometry.mr || (n > geometry.nr && geometry.is_resident((m, n), self.depth));
+        let is_wide = n > geometry.nr && (m < SMALL_SIDE || n * self.depth >= ACROSS_WORK);
+        let suits = m <= geometry.mr || (is_wide && geometry.is_resident((m, n), self.depth));
         suits && !self.packed[1] && self.region == Region::ALL
     }
 
