@@ -50,18 +50,21 @@ impl Blocking {
             return Self { piece: beside(n), mc, nc: beside(m), ..Self::NONE };
         }
 
+        let b_is_spread = !b.runs_along_k() && b.span(kc) > L1;
+        let b_stays = m < SMALL_SIDE && b.span(kc) <= RESIDENT_B && !b.aliases();
+        // A resident product walks across, which takes B in place.
         let is_resident = plan.kernels.geometry().is_resident((m, n), kc)
+            && (b_stays || !b_is_spread)
             && plan.region == Region::ALL
             && (kc <= ALIASING_DEPTH || !a.aliases());
         let is_shallow = kc <= SHALLOW;
         let pack_a =
             !a.runs_across_k() || (n > nr && a.span(kc) > L1 && !is_resident && !is_shallow);
-        let b_is_cheap = m < SMALL_SIDE && b.span(kc) <= RESIDENT_B && !b.aliases();
         let pack_b = match plan.form {
             _ if b.mirror.is_some() => true,
             Form::Stream => false,
-            _ if is_shallow || (is_resident && b_is_cheap) => false,
-            _ if !b.runs_along_k() && b.span(kc) > L1 => m > mr,
+            _ if is_shallow || (is_resident && b_stays) => false,
+            _ if b_is_spread => m > mr,
             _ => m > pack_b_rows,
         };
         let (pack_a, pack_b) =

@@ -16,6 +16,7 @@ pub fn run<T: Element>(plan: &Plan<T>, task: Task<T>) {
     }
     let loops = match plan.form {
         Form::Chains => chains,
+        Form::Axpby => axpby,
         Form::Stream if plan.b.mat.rows() == 1 && plan.a.runs_across_k() && !T::COMPLEX => {
             past_a_vector
         }
@@ -175,6 +176,14 @@ fn past_a_vector<T: Element>(plan: &Plan<T>, mut task: Task<T>) {
             outer_products(plan, piece.without_slices(done));
         }
     }
+}
+
+/// The form for a column times a number.
+fn axpby<T: Element>(plan: &Plan<T>, mut task: Task<T>) {
+    let (Plan { kernels, a, b, .. }, mut update) = (plan, task.update_for(0));
+    update.alpha = update.alpha * b.mat.get(0, 0).conj_if(b.conj);
+    let x = a.mat.col(0).slice(task.rows());
+    kernels.axpby(update, Pair::new(x, task.c.rb_mut().col(0)));
 }
 
 /// The form for a single tile. Both operands are read in place.

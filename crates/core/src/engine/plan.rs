@@ -20,6 +20,8 @@ pub enum Form {
     Chains,
     /// Dot-form tiles.
     Dot,
+    /// The vector kernel, for a single column and a single step of k.
+    Axpby,
 }
 
 /// All that the tasks of one product share. `b` is transposed, so both operands have k along their
@@ -58,6 +60,9 @@ fn choose_form<T: Element>(geometry: &Geometry, a: &Operand<T>, b: &Operand<T>) 
     // Whether vectors along this side make tiles tall enough, with few lanes to spare.
     let fills = |side: usize| side > lanes && 4 * side >= 3 * side.next_multiple_of(lanes);
 
+    if (n, k) == (1, 1) && !(T::COMPLEX && a.conj) {
+        return (Form::Axpby, false);
+    }
     // A large operand that runs along k needs no packing, as the B of a tile or in dot form.
     if a.runs_along_k() && n <= m && slim(n) && (n > 1 || k >= SHORT_ROWS || T::COMPLEX) {
         // A narrow B that runs across k is ready for vectors as it lies.
@@ -134,7 +139,7 @@ impl<'a, T: Element> Plan<'a, T> {
         let (a, b) = if again { (b, a) } else { (a, b) };
         let (c, region) = if by_rows != again { (c.t(), region.t()) } else { (c, region) };
         let kc = match (form, c.cols()) {
-            (Form::Outer, _) => kernels.geometry().kc,
+            (Form::Outer | Form::Axpby, _) => kernels.geometry().kc,
             (Form::Stream, 1) => SHALLOW,
             (Form::Stream, cols) => kernels.geometry().stream.slice(cols * T::PARTS),
             (Form::Chains, _) => CHAIN.1,

@@ -5,7 +5,7 @@
 use super::elementwise::Updater;
 use super::tile::{TileArgs, opaque};
 use crate::scalar::Scalar;
-use crate::simd::{Lanes, Simd, prefetch, require};
+use crate::simd::{BLOCK, Lanes, Simd, prefetch, require};
 
 /// Rows of A in one tile: as many as `Lanes::sums` takes at once.
 pub const ROWS: usize = 4;
@@ -82,6 +82,8 @@ unsafe fn write<T: Scalar, S: Simd, const N: usize>(
     height: usize,
 ) {
     let (c_rs, c_cs) = (args.c_rs, args.c_cs);
+    // A ragged row would be put together in memory, and its load would wait for those stores.
+    let fills_blocks = N > 1 && (N * size_of::<T>()).is_multiple_of(BLOCK);
     Updater::<T, S>::with(
         args.update,
         #[inline(always)]
@@ -90,7 +92,7 @@ unsafe fn write<T: Scalar, S: Simd, const N: usize>(
                 for j in 0..N {
                     merge(updater, dots[j], c.offset(j as isize * c_cs));
                 }
-            } else if height == ROWS && c_cs == 1 && N > 1 {
+            } else if height == ROWS && c_cs == 1 && fills_blocks {
                 for i in 0..ROWS {
                     let mut row = [T::zero(); N];
                     for j in 0..N {

@@ -78,7 +78,8 @@ impl Geometry {
     #[inline(always)]
     pub fn is_resident(&self, (m, n): (usize, usize), depth: usize) -> bool {
         let is_small = m < SMALL_SIDE || m * (n + depth) * self.size <= RESIDENT_SPAN;
-        is_small && n < SMALL_SIDE && depth * self.mr * self.size <= RESIDENT_PANEL
+        let b_fits = n < SMALL_SIDE && n * depth * self.size <= 2 * self.stream.span;
+        is_small && b_fits && depth * self.mr * self.size <= RESIDENT_PANEL
     }
 
     /// Whether a product has so few steps of k that strips of B can stay in registers, and enough

@@ -122,6 +122,7 @@ fn calls<T: Element<Real: Element>>() -> Vec<(&'static str, Call<T>)> {
         ("deep gemm", |cx, c| c.product(cx, [8..30, 8..30, 17_000..20_000])),
         ("gemm with rows apart", |cx, c| c.product(cx, [49..51, 300..400, 300..400])),
         ("shallow gemm", |cx, c| c.product(cx, [1000..1500, 150..200, 1..9])),
+        ("gemm as axpby", |cx, c| c.product(cx, [190_000..200_000, 1..2, 1..2])),
         ("gemm in phases", |cx, c| c.product(cx, [250..400, 250..400, 260..600])),
         ("symm", |cx, c| {
             let (n, side) = (c.size(120..300), c.pick([Side::Left, Side::Right]));
