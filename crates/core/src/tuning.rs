@@ -238,7 +238,7 @@ pub const TRIANGLE_COLUMN: usize = 16;
 /// it on the way, and if it must be transposed first.
 pub const REREAD_A: (usize, usize) = (6, 16);
 /// The same for a column of B. It includes the price of cutting a column of C.
-pub const REREAD_B: usize = 12;
+pub const REREAD_B: usize = 24;
 /// The same for either in a product that goes in phases: if its packed blocks are shared, and if
 /// not. The second is high, so that the finer grid of a phase does not pack it again and again.
 pub const REREAD_IN_PHASES: (usize, usize) = (2, 48);
@@ -261,7 +261,11 @@ pub const MAPPED_SLICES: usize = 4;
 
 /// How far the last thread may lag, given the cost of one task: cores differ, and start late.
 pub const fn lag(task: usize, threads: usize) -> usize {
-    task * (if threads < 16 { threads.ilog2() as usize } else { 4 }) / 8
+    match threads {
+        ..=2 => task / 16,
+        3..16 => task * threads.ilog2() as usize / 8,
+        _ => task / 2,
+    }
 }
 
 // Other routines. All of these round.
