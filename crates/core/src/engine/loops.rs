@@ -181,7 +181,7 @@ fn past_a_vector<T: Element>(plan: &Plan<T>, mut task: Task<T>) {
 /// The form for a column times a number.
 fn axpby<T: Element>(plan: &Plan<T>, mut task: Task<T>) {
     let (Plan { kernels, a, b, .. }, mut update) = (plan, task.update_for(0));
-    update.alpha = update.alpha * b.mat.get(0, 0).conj_if(b.conj);
+    update.alpha *= b.mat.get(0, 0).conj_if(b.conj);
     let x = a.mat.col(0).slice(task.rows());
     kernels.axpby(update, Pair::new(x, task.c.rb_mut().col(0)));
 }
