@@ -1,11 +1,11 @@
 # make checked              the library with every assertion and overflow check, in target/checked
-# make test-core            the core alone, on a serial executor and on one that shuffles its tasks
+# make test-core            the core alone: on an executor that shuffles its tasks, and in a model of many cores
 # make test-core-valgrind   the same under memcheck
 # make test-checked         planted panics, and a sample of the conformance cases, on that library
 
 CHECKED_LIBRARY := target/checked/libkeelblas.so
 CORE_UNIT_TESTS := $(CARGO) test -p keelblas-core --lib
-CORE_SAME_BITS := $(CARGO) test -p keelblas-core --profile checked --test same_bits
+CORE_CHECKED := $(CARGO) test -p keelblas-core --profile checked
 
 .PHONY: checked test-core test-core-valgrind test-checked
 
@@ -16,12 +16,12 @@ checked:
 
 test-core: checked
 	$(CORE_UNIT_TESTS)
-	$(CORE_SAME_BITS)
+	$(CORE_CHECKED) --test same_bits --test scaling
 
 test-core-valgrind: RUNNER := --config "target.'cfg(all())'.runner = 'valgrind --quiet --error-exitcode=99'"
 test-core-valgrind: checked
-	$(CORE_UNIT_TESTS) $(RUNNER) -- --skip coverage --skip scaling
-	$(CORE_SAME_BITS) $(RUNNER) -- --skip large_decompositions
+	$(CORE_UNIT_TESTS) $(RUNNER) -- --skip coverage
+	$(CORE_CHECKED) --test same_bits $(RUNNER) -- --skip large_decompositions
 
 test-checked: checked
 	$(PYTEST) c-tests/checked --library=$(CHECKED_LIBRARY)

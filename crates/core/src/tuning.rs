@@ -136,6 +136,8 @@ pub const ALIASING_STRIDE: usize = 512;
 pub const ALIASING_DEPTH: usize = 32;
 /// What one core reads from L2 or L3, for estimating the cost of a call.
 pub const BYTES_PER_CYCLE: usize = 24;
+/// The bytes of numbers that it divides in a cycle.
+pub const DIVIDED_BYTES: usize = 4;
 group! {
     /// Prefetching down a column of A in place.
     PREFETCH_DOWN: PrefetchDown {
@@ -164,6 +166,8 @@ pub const PREFETCH_TILES: usize = 2;
 pub const FAR_DOTS: usize = 1 << 20;
 /// The same for the columns of a band or a triangle.
 pub const FAR_COLUMNS: usize = 256 << 10;
+/// How far down such columns to prefetch. Past their ends, it goes on in the next.
+pub const PREFETCH_COLUMNS: usize = 768;
 /// How far down its columns of C a strip of a shallow product prefetches.
 pub const PREFETCH_STRIP: usize = 512;
 /// From this length on, aligning the stores of an element-wise loop repays its extra step.
@@ -189,6 +193,8 @@ pub const fn small_product(lanes: usize, parts: usize) -> usize {
 }
 /// Each side of such a product is less than this, a power of two and at most `SLICE`.
 pub const SMALL_SIDE: usize = 256;
+/// A shallow one may have a longer side, if its multiply-adds times the size of an element are at most this.
+pub const SLENDER_PRODUCT: usize = 256 << 10;
 group! {
     /// When a product with several columns is in dot form.
     DOTS: Dots {
@@ -228,8 +234,8 @@ group! {
         slice: 2048,
     }
 }
-/// Rows of A with fewer steps of k are transposed in registers, if C is a single real column.
-pub const SHORT_ROWS: usize = 16;
+/// Shorter rows of A are transposed in registers, if C is a single real column.
+pub const SHORT_ROWS: usize = 2 * VIRTUAL;
 /// An operand streams only if its columns are at least this long.
 pub const STREAM_COLUMN: usize = 512;
 group! {
@@ -242,6 +248,10 @@ group! {
         aliasing: 8,
     }
 }
+/// A column with fewer bytes of real parts ends before the hardware has got far with prefetching it.
+pub const SHORT_COLUMN: usize = 2 << 10;
+/// Steps of k in a slice of the form for such a column: enough to hide the pass over C, and few enough to share.
+pub const COLUMN_SLICE: usize = 64;
 /// The most tiles down C for which B streams.
 pub const STREAM_TILES: usize = 4;
 
@@ -266,8 +276,12 @@ group! {
         load: 3,
         /// Of an A whose rows are contiguous.
         transposed_byte: 1,
+        /// The same if it comes from beyond L2, since no arithmetic then hides the wait.
+        far_transposed_byte: 2,
         /// Of a large B that runs across k, so that a tile uses little of each cache line.
         spread_byte: 4,
+        /// Larger elements than this leave little unused.
+        spread_size: 8,
         /// Of a C that goes through a copy.
         staged_byte: 4,
         /// Of setting that up.
@@ -297,6 +311,8 @@ pub const SHALLOW_REGISTERS: usize = 4;
 pub const SHALLOW_NARROW: usize = 16;
 /// A panel of A up to this size stays in L1 beside the columns of B and C that pass it.
 pub const RESIDENT_PANEL: usize = 24 << 10;
+/// Such a panel is packed all the same if its registers straddle cache lines, and this many tiles read it.
+pub const STRADDLING_TILES: usize = 8;
 /// A tall A and its C up to this size stay in L2 together.
 pub const RESIDENT_SPAN: usize = 1 << 20;
 /// A B that runs across k and spans at most this is reread from L2 as fast as a packed one.
@@ -306,6 +322,17 @@ pub const RESIDENT_B: usize = 160 << 10;
 pub const ACROSS_WORK: usize = 256;
 /// A block of A takes this fraction of a core's L2. B and C pass through the rest.
 pub const L2_FRACTION: usize = 2;
+group! {
+    /// When an A in L2 is better read a few columns at a time than in tiles, if C is a single column.
+    NEAR_COLUMNS: NearColumns {
+        /// It spans more than this.
+        span: 2 * L1,
+        /// Its columns are longer than a tile.
+        least: 8 * VIRTUAL,
+        /// Their real parts take at most this. Tiles stream down longer ones as well.
+        most: 5 * SHORT_COLUMN / 8,
+    }
+}
 /// A slice of B up to this size stays in cache while A goes through the stack panel by panel.
 pub const NEAR_B: usize = 64 << 10;
 /// Tiles down a streaming block of A that is read more than once: it must stay in L1.
@@ -332,6 +359,8 @@ group! {
         least_row: 2048,
     }
 }
+/// The rows of X that trmm and trsm copy at once take this much, unless one panel takes more.
+pub const TRIANGLE_COPY: usize = 8 << 10;
 group! {
     /// When trmm and trsm copy a diagonal block.
     COPY_TRIANGLE: CopyTriangle {
@@ -346,9 +375,9 @@ group! {
 
 /// The least work that repays handing it to a worker that is awake: its operands must cross to
 /// another core, which may share no cache with this one.
-pub const LEAST_SHARE: usize = 15_000;
+pub const LEAST_SHARE: usize = 6_000;
 /// The least work in a task when a thread gets more than one.
-pub const SPARE_TASK: usize = 4 * LEAST_SHARE;
+pub const SPARE_TASK: usize = 10 * LEAST_SHARE;
 /// More tasks than this for each thread even out nothing more.
 pub const MOST_TASKS_EACH: usize = 8;
 /// How many times as many tasks work needs if they are unequal, as a triangle's columns are.
@@ -362,7 +391,7 @@ pub const TALL_COPY: usize = 64;
 /// The cost of entering one product of a batch.
 pub const BATCH_CALL: usize = 50;
 /// A product of a batch is itself worth sharing if it has this much work for each thread.
-pub const BATCH_SHARE: usize = 16 * LEAST_SHARE;
+pub const BATCH_SHARE: usize = 40 * LEAST_SHARE;
 /// The cost of starting a column of a band. *Rounds*.
 pub const BAND_COLUMN: usize = 16;
 /// What starting a column of a triangle's diagonal block costs, in steps of k.
@@ -391,9 +420,9 @@ group! {
     }
 }
 /// The least work in a task that multiplies from such blocks, which has no packing to repay.
-pub const SHARED_TASK: usize = LEAST_SHARE;
+pub const SHARED_TASK: usize = SPARE_TASK / 4;
 /// Threads share packed operands if packing their own would add one part in this many to the work.
-pub const REPACKING: usize = 100;
+pub const REPACKING: usize = 150;
 /// Cycles that a task needs for its start-up to vanish, when there are several for each thread.
 pub const COMFORTABLE_TASK: usize = 200_000;
 /// The same for the piece of each column that a streaming task reads.
@@ -443,15 +472,32 @@ group! {
 /// The side of symv's blocks of A. It bounds the room for their strips' sums.
 pub const SYMV_BLOCK: usize = 32 << 10;
 /// The least cost of such a strip, beside which adding its sums to y is little.
-pub const SYMV_STRIP: usize = LEAST_SHARE;
+pub const SYMV_STRIP: usize = SPARE_TASK / 4;
 /// The most strips in a block.
 pub const SYMV_STRIPS: usize = 64;
 /// Elements that are copied, exchanged or multiplied one by one before a kernel could finish.
 pub const SHORT_VECTOR: usize = 8;
 /// The same for a search, which a kernel makes in two passes.
 pub const SHORT_SEARCH: usize = 16;
-/// Room for all of a small symmetric operand or result, whose product is then like any other.
+group! {
+    /// When symm halves its symmetric operand.
+    NARROW_SYMM: NarrowSymm {
+        /// The other has at most this many real columns.
+        width: 64,
+        /// Blocks on the diagonal end at this order.
+        block: 384,
+    }
+}
+/// Room for all of a small symmetric operand, whose product is then like any other.
 pub const WHOLE_SYMMETRIC: usize = 4 << 10;
+group! {
+    /// The same for a result of syr2k, which one whole product and its transpose then make.
+    WHOLE_SYR2K: WholeSyr2k {
+        /// If k is so short that the passes over the result cost as much as the product.
+        shallow: 4 << 10,
+        deep: 16 << 10,
+    }
+}
 /// The longest column of a result of syrk that is computed so, with twice the arithmetic.
 pub const WHOLE_SYRK: usize = 64;
 /// The reals in the right-hand sides of a solve of low order, beyond which vectors repay their copies.
@@ -462,7 +508,7 @@ pub const FEW_ELEMENTS: usize = 64;
 /// Diagonals up to which a band is too narrow for vectors down its columns.
 pub const NARROW_BAND: usize = 9;
 /// The order up to which trmv and trsv stay in one kernel: too small for threads to help.
-pub const VECTOR_TRIANGLE_BLOCK: usize = 512;
+pub const VECTOR_TRIANGLE_BLOCK: usize = 384;
 /// The order of trmm's and trsm's diagonal blocks: a panel of it stays in L1, and on the stack.
 pub const TRIANGLE_BLOCK: usize = 96;
 /// Recursion halves at multiples of this, which every tile's sides divide.

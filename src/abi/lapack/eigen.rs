@@ -101,7 +101,7 @@ pub(super) unsafe fn select<T: Element<Real: Element>>(
     found: Found<T>,
     lent: Workspace<T>,
 ) -> Result<usize, Failure> {
-    lapack::syevr(cx, problem(a, uplo, found.values()), wanted, |count| found.vectors(count), lent)
+    lapack::syevr(cx, problem(a, uplo, found.values()), wanted, found.offered(), lent)
 }
 
 /// Bisection always goes to the last bit, so ABSTOL is not needed.

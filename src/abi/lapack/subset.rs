@@ -84,7 +84,12 @@ impl<T: Element> Found<T> {
     }
 
     pub unsafe fn vectors<'a>(self, count: usize) -> Option<MatMut<'a, T>> {
-        self.vectors.map(|(z, ldz)| Mat::from_raw(z, self.n, count, 1, ldz))
+        self.offered().map(|vectors| vectors(count))
+    }
+
+    /// The same before their number is known.
+    pub unsafe fn offered<'a>(self) -> Option<impl FnOnce(usize) -> MatMut<'a, T>> {
+        self.vectors.map(|(z, ldz)| move |count| Mat::from_raw(z, self.n, count, 1, ldz))
     }
 
     /// Sets M, and the remarks on so many vectors.

@@ -16,6 +16,8 @@ pub enum Form {
     /// The same on short slices, when an operand is used too little to repay packing and must be
     /// read down its columns, only a few at a time.
     Stream,
+    /// The same for a single column that is short. Its sums wait in L1 through a longer slice.
+    Column,
     /// One small outer-product tile, which sums each slice as many short chains.
     Chains,
     /// Dot-form tiles, whose B is the narrower operand.
@@ -31,6 +33,7 @@ impl Form {
         match self {
             Self::Outer | Self::Axpby => SLICE,
             Self::Stream if side == 1 => SHALLOW,
+            Self::Column => COLUMN_SLICE,
             Self::Stream => arithmetic.stream.slice(side * T::PARTS),
             Self::Chains => CHAIN.slice,
             Self::Dot if side <= arithmetic.nominal.dot.1 => NARROW_DOT_SLICE / size_of::<T>(),
@@ -48,8 +51,15 @@ pub fn is_small(m: usize, n: usize, k: usize) -> bool {
 #[inline(always)]
 pub fn is_one_slice<T: Element>([a, b]: [&Operand<T>; 2], c: &MatMut<T>, region: Region) -> bool {
     let ((m, n), k) = (c.shape(), a.mat.cols());
-    if (m | n | k) >= SMALL_SIDE || c.rs() != 1 || a.mirror.or(b.mirror).is_some() {
+    if c.rs() != 1 || a.mirror.or(b.mirror).is_some() {
         return false;
+    }
+    if (m | n | k) >= SMALL_SIDE {
+        let fits =
+            |elements: usize, bytes: usize| elements.saturating_mul(k) <= bytes / size_of::<T>();
+        // A product with a vector may have a better form, and a transposed A needs room.
+        let is_outer = if a.mat.rs() == 1 { n * k > 1 } else { n > 1 && fits(m, STACK_PACK / 2) };
+        return k < DOTS.least_depth && m > 1 && fits(m * n, SLENDER_PRODUCT) && is_outer;
     }
     if k < DOTS.least_depth && m * n * k <= SMALL_PRODUCT {
         return true;
@@ -68,7 +78,7 @@ fn suit_dots<T: Element>(wide: &Operand<T>, narrow: &Operand<T>) -> bool {
     if !wide.runs_along_k() || n > m {
         false
     } else if n == 1 {
-        k >= if T::COMPLEX { VIRTUAL / size_of::<T>() } else { SHORT_ROWS }
+        k * size_of::<T>() >= if T::COMPLEX { VIRTUAL } else { SHORT_ROWS }
     } else if k < DOTS.least_depth + DOTS.depth_per_byte * bytes.saturating_sub(BLOCK) {
         false
     } else if narrow.runs_along_k() {
@@ -112,6 +122,9 @@ pub fn choose_form<T: Element>(
     let widest = if a.aliases() { STREAM_WIDTH.aliasing } else { STREAM_WIDTH.plain };
     let a_streams = n * T::PARTS <= widest && exceeds_cache(arithmetic, a);
     let b_streams = m <= STREAM_TILES * mr && exceeds_cache(arithmetic, b);
+    if a_streams && n == 1 && m * size_of::<T::Real>() < SHORT_COLUMN {
+        return (Form::Column, false);
+    }
     (if a_streams || b_streams { Form::Stream } else { Form::Outer }, false)
 }
 

@@ -1,5 +1,6 @@
 //! The cache blocks of one task, and which operands to pack. None of this affects rounding.
 
+use super::Operand;
 use super::arithmetic::Form;
 use super::plan::Plan;
 use crate::kernel::{Element, Geometry};
@@ -33,6 +34,18 @@ pub fn block_size(len: usize, most: usize, panel: usize) -> usize {
     }
 }
 
+/// Whether a product in outer form is better off in the kernel for a single column, which rounds alike.
+#[inline(always)]
+pub fn suits_column<T: Element>([a, b]: [&Operand<T>; 2]) -> bool {
+    let (m, k) = a.mat.shape();
+    b.mat.rows() == 1
+        && a.span(k) > NEAR_COLUMNS.span
+        && m * size_of::<T>() > NEAR_COLUMNS.least
+        && m * size_of::<T::Real>() <= NEAR_COLUMNS.most
+        && a.runs_across_k()
+        && b.mirror.is_none()
+}
+
 impl Blocking {
     const NONE: Self = Self { piece: WHOLE, mc: WHOLE, nc: WHOLE, room_a: 0, room_b: 0 };
 
@@ -59,13 +72,15 @@ impl Blocking {
             && plan.region == Region::ALL
             && (kc <= ALIASING_DEPTH || !a.aliases());
         let is_shallow = kc <= SHALLOW;
-        let pack_a =
-            !a.runs_across_k() || (n > nr && a.span(kc) > L1 && !is_resident && !is_shallow);
+        let straddles = n >= STRADDLING_TILES * nr && !a.span(1).is_multiple_of(VIRTUAL);
+        let pack_a = !a.runs_across_k()
+            || (n > nr && a.span(kc) > L1 && (!is_resident || straddles) && !is_shallow);
+        let b_streams = kc <= ALIASING_DEPTH && !T::COMPLEX && !b.aliases();
         let pack_b = match plan.form {
             _ if b.mirror.is_some() => true,
             Form::Stream => false,
             _ if is_shallow || (is_resident && b_stays) => false,
-            _ if b_is_spread => m > mr,
+            _ if b_is_spread => m > if b_streams { STREAM_TILES * mr } else { mr },
             _ => m > pack_b_rows,
         };
         let (pack_a, pack_b) =

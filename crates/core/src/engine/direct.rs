@@ -3,11 +3,12 @@
 
 use super::Operand;
 use super::arithmetic::is_small;
+use super::blocking::suits_column;
 use super::orientation::is_better_transposed;
 use crate::context::Buffer;
 use crate::kernel::{Element, Geometry, Kernels, MacroKernel, Panels, Product, Update};
 use crate::out_of_line;
-use crate::tuning::{FEW_ELEMENTS, SMALL_PRODUCT, SMALL_SIDE, STACK_PACK, small_product};
+use crate::tuning::{FEW_ELEMENTS, SHALLOW, SMALL_PRODUCT, SMALL_SIDE, STACK_PACK, small_product};
 use crate::view::{MatMut, Region, Vector, VectorMut};
 
 /// Whether a product that [`is_one_slice`](super::arithmetic::is_one_slice) has nothing to gain from
@@ -18,12 +19,14 @@ pub fn suits<T: Element>(geometry: &Geometry, [a, b]: [&Operand<T>; 2], region: 
     if a.mat.rs() == 1 && geometry.is_one_tile((m, n)) {
         return true;
     }
-    if m * n * k > SMALL_PRODUCT.max(small_product(geometry.lanes, T::PARTS)) {
+    if m * n * k > SMALL_PRODUCT.max(small_product(geometry.lanes, T::PARTS))
+        || suits_column([a, b])
+    {
         return false;
     }
-    // Only a plan transposes A for the shallow kernel.
     let is_shallow = a.mat.rs() != 1 && geometry.is_shallow((m, n), k);
-    region != Region::ALL || !(is_shallow || is_better_transposed(geometry, a, b))
+    let needs_room = is_shallow && m * size_of::<T>() > STACK_PACK / SHALLOW;
+    region != Region::ALL || !(needs_room || is_better_transposed(geometry, a, b))
 }
 
 /// For such a product.
@@ -33,7 +36,7 @@ pub fn multiply<T: Element>(
     update: Update<T>,
     a: Operand<T>,
     b: Operand<T>,
-    mut c: MatMut<T>,
+    c: MatMut<T>,
     region: Region,
 ) {
     if a.mat.rs() != 1 {
@@ -42,6 +45,19 @@ pub fn multiply<T: Element>(
             false => out_of_line(move || transposing_a(kernels, update, a, b, c, region)),
         };
     }
+    in_place(kernels, update, a, b, c, region);
+}
+
+/// The columns of A are contiguous.
+#[inline(always)]
+fn in_place<T: Element>(
+    kernels: &Kernels<T>,
+    update: Update<T>,
+    a: Operand<T>,
+    b: Operand<T>,
+    mut c: MatMut<T>,
+    region: Region,
+) {
     let in_place = product(update, Panels::in_place(a.mat), a.conj, b);
     if MacroKernel::new(kernels, in_place, c.rb_mut(), region).compute_tile() {
         return;
@@ -63,7 +79,8 @@ fn product<'a, T: Element>(
     Product { a, b: Panels::in_place(b.mat), conj: [conj_a, b.conj], update }
 }
 
-/// Gives A contiguous columns, a panel at a time on the stack.
+/// Gives A contiguous columns on the stack: a panel at a time, or all at once if a panel would be too
+/// little work for its calls.
 #[inline(always)]
 fn transposing_a<T: Element>(
     kernels: &Kernels<T>,
@@ -75,6 +92,13 @@ fn transposing_a<T: Element>(
 ) {
     let mut buffer = Buffer::<STACK_PACK>::new();
     let (mut room, geometry, (m, k)) = (buffer.elements(), kernels.geometry(), a.mat.shape());
+    let ld = (m + geometry.lanes - 1) & !(geometry.lanes - 1);
+    if k <= 2 * SHALLOW && m > 2 * geometry.mr && ld * k <= room.len() {
+        let mut copy = MatMut::strided_within(room, m, k, ld);
+        kernels.copy(T::one(), a.mat, false, copy.rb_mut());
+        let a = Operand { mat: copy.rb(), ..a };
+        return out_of_line(move || in_place(kernels, update, a, b, c, region));
+    }
     let (mut rows, fits) = (0..0, geometry.mr * k <= room.len());
     // A deep panel of the widest set is too large, and gives way to a lower block.
     let tallest = if fits { geometry.mr } else { room.len() / k / geometry.lanes * geometry.lanes };

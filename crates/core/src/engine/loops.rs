@@ -1,13 +1,13 @@
 //! One task's loops around the tiles.
 
 use super::arithmetic::Form;
-use super::blocking::{Blocking, block_size};
+use super::blocking::{Blocking, block_size, suits_column};
 use super::pack::{self, Role};
 use super::plan::Plan;
 use super::task::Task;
 use crate::context::{Buffer, Context};
 use crate::kernel::{Element, MacroKernel, Panels, Product};
-use crate::tuning::{L2_FRACTION, SHALLOW_NARROW, SHORT_ROWS, STACK_PACK};
+use crate::tuning::{L2_FRACTION, SHALLOW, SHALLOW_NARROW, SHORT_ROWS, STACK_PACK};
 use crate::view::{MatMut, Pair, Region, VectorMut, blocks};
 
 #[inline(always)]
@@ -18,9 +18,9 @@ pub fn run<T: Element>(plan: &Plan<T>, task: Task<T>) {
     let loops = match plan.form {
         Form::Chains => chains,
         Form::Axpby => axpby,
-        Form::Stream if plan.b.mat.rows() == 1 && plan.a.runs_across_k() && !T::COMPLEX => {
-            streaming_gemv
-        }
+        Form::Column => column,
+        Form::Outer if plan.region == Region::ALL && suits_column([&plan.a, &plan.b]) => column,
+        Form::Stream if plan.b.mat.rows() == 1 && !T::COMPLEX => streaming_gemv,
         _ => outer_products,
     };
     task.with_columns(plan.cx, |task| loops(plan, task));
@@ -45,7 +45,8 @@ pub fn with_packing_room<T: Element>(
 }
 
 fn outer_products<T: Element>(plan: &Plan<T>, mut task: Task<T>) {
-    if let (_, 1, ..SHORT_ROWS) = plan.shape()
+    if let (_, 1, k) = plan.shape()
+        && k * size_of::<T>() < SHORT_ROWS
         && plan.a.runs_along_k()
         && !plan.a.runs_across_k()
         && plan.b.mirror.is_none()
@@ -170,6 +171,17 @@ fn shallow<T: Element>(plan: &Plan<T>, mut task: Task<T>) {
     });
 }
 
+/// The form for an A that streams past a single column. Tiles round alike, and take what is too small
+/// for its kernel.
+fn column<T: Element>(plan: &Plan<T>, mut task: Task<T>) {
+    if plan.kc <= SHALLOW || task.c.rows() < plan.kernels.geometry().lanes {
+        return outer_products(plan, task);
+    }
+    for slice in task.slices.clone() {
+        plan.kernels.stream_column(&in_place(plan, &task, slice), task.c.rb_mut());
+    }
+}
+
 /// The loops for a real A that streams past a single column, whose slices are too short to be worth
 /// a call each.
 fn streaming_gemv<T: Element>(plan: &Plan<T>, mut task: Task<T>) {
@@ -185,6 +197,15 @@ fn streaming_gemv<T: Element>(plan: &Plan<T>, mut task: Task<T>) {
     }
 }
 
+/// A task's part of one slice, with neither operand packed.
+#[inline(always)]
+fn in_place<'a, T: Element>(plan: &Plan<'a, T>, task: &Task<T>, slice: usize) -> Product<'a, T> {
+    let (Plan { a, b, .. }, depth) = (plan, plan.slice(slice));
+    let (conj, update) = ([a.conj, b.conj], task.update_for(slice));
+    let [a, b] = [a.mat.block(task.rows(), depth.clone()), b.mat.block(task.cols(), depth)];
+    Product { a: Panels::in_place(a), b: Panels::in_place(b), conj, update }
+}
+
 /// The form for a column times a number.
 fn axpby<T: Element>(plan: &Plan<T>, mut task: Task<T>) {
     let (Plan { kernels, a, b, .. }, mut update) = (plan, task.update_for(0));
@@ -195,13 +216,9 @@ fn axpby<T: Element>(plan: &Plan<T>, mut task: Task<T>) {
 
 /// The form for a single tile. Both operands are read in place.
 fn chains<T: Element>(plan: &Plan<T>, mut task: Task<T>) {
-    let Plan { kernels, a, b, .. } = plan;
     for slice in task.slices.clone() {
-        let (conj, update) = ([a.conj, b.conj], task.update_for(slice));
-        let [a, b] = [(a, task.rows()), (b, task.cols())]
-            .map(|(operand, rows)| Panels::in_place(operand.mat.block(rows, plan.slice(slice))));
-        let product = Product { a, b, conj, update };
-        MacroKernel::new(kernels, product, task.c.rb_mut(), Region::ALL).compute_in_chains();
+        let product = in_place(plan, &task, slice);
+        MacroKernel::new(plan.kernels, product, task.c.rb_mut(), Region::ALL).compute_in_chains();
     }
 }
 

@@ -28,8 +28,6 @@ mod pack;
 mod partition;
 mod phases;
 mod plan;
-#[cfg(test)]
-mod scaling;
 mod task;
 
 pub use operand::Operand;

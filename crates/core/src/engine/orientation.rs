@@ -15,9 +15,15 @@ fn step_cost<T: Element>(geometry: &Geometry, a: &Operand<T>, b: &Operand<T>) ->
     let (vectors, tiles) = ((m + lanes - 1) >> lanes.trailing_zeros(), m.div_ceil(mr));
     let loads = tiles + usize::from(m < lanes);
     let transposed = if a.runs_across_k() { 0 } else { vectors * lanes * size_of::<T>() };
-    let spread = if !b.runs_along_k() && b.span(k) > RESIDENT_B { n * size_of::<T>() } else { 0 };
+    let is_far = m * k * size_of::<T>() > RESIDENT_B;
+    let price = if is_far { ORIENTATION.far_transposed_byte } else { ORIENTATION.transposed_byte };
+    let spread = if !b.runs_along_k() && b.span(k) > RESIDENT_B {
+        n * size_of::<T>().min(ORIENTATION.spread_size)
+    } else {
+        0
+    };
     n * T::PARTS * (vectors * ORIENTATION.multiply_add + loads * ORIENTATION.load)
-        + transposed * ORIENTATION.transposed_byte
+        + transposed * price
         + spread * ORIENTATION.spread_byte
 }
 

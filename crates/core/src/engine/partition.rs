@@ -52,7 +52,7 @@ fn share_out<T: Element>(plan: &Plan<T>, update: Update<T>, mut c: MatMut<T>, th
         return;
     }
     let mut affordable = cost(plan.kernels, plan.region, plan.shape()) / COMFORTABLE_TASK;
-    if plan.form == Form::Stream {
+    if matches!(plan.form, Form::Stream | Form::Column) {
         affordable = affordable.min(m.max(n) * size_of::<T>() / STREAM_TASK);
     }
     let tile = if plan.form == Form::Dot { dot } else { (mr, nr) };
@@ -118,8 +118,9 @@ pub fn best_grid(
 /// The room for their sums, if threads should take slices of k: C is small beside the depth.
 fn room_for_slices<T: Element>(plan: &Plan<T>, threads: usize) -> Option<usize> {
     let (m, n, k) = plan.shape();
-    let (bytes, is_deep) =
-        (m * n * size_of::<T>(), k >= DEEP * m.max(n) && plan.slices >= 2 * threads);
+    let bytes = m * n * size_of::<T>();
+    // Pieces of a short column would not stream.
+    let is_deep = (plan.form == Form::Column || k >= DEEP * m.max(n)) && plan.slices >= 2 * threads;
     let is_small = m * n <= SLICED_AREA || (threads > 2 && bytes <= SLICED_BY_MANY);
     if plan.form == Form::Stream || !is_deep || !is_small {
         return None;

@@ -5,7 +5,7 @@ use super::pieces::{ANY, Pieces, in_blocks};
 use super::tile::opaque;
 use crate::scalar::Scalar;
 use crate::simd::{Factor, Lanes, Simd, Virtual, prefetch, unpaired};
-use crate::tuning::{FAR_COLUMNS, NARROW_BAND};
+use crate::tuning::{FAR_COLUMNS, NARROW_BAND, PREFETCH_COLUMNS};
 use crate::unrolled;
 use crate::view::{Band, Vector, VectorMut};
 use core::ops::Range;
@@ -43,12 +43,14 @@ impl<T: Scalar, const N: usize> Columns<T, N> {
         factors
     }
 
-    /// Short columns give the hardware no time to start prefetching, so the next are asked for.
+    /// At row `i` of `rows`. The hardware is slow to start on a column, so the next are asked for in time.
     #[inline(always)]
-    fn prefetch(&self, i: usize) {
+    fn prefetch(&self, i: usize, rows: Range<usize>) {
         if self.ahead != 0 {
+            let down = i + (PREFETCH_COLUMNS / size_of::<T>()).min(rows.len());
+            let onwards = if down < rows.end { 0 } else { self.ahead - rows.len() as isize };
             for j in 0..N {
-                prefetch(self.starts[j].wrapping_add(i).wrapping_offset(self.ahead));
+                prefetch(self.starts[j].wrapping_offset(down as isize + onwards));
             }
         }
     }
@@ -155,7 +157,7 @@ impl<T: Scalar, const AXPY: bool, const DOT: bool> Pass<T, AXPY, DOT> {
             #[inline(always)]
             |i| {
                 if !AXPY {
-                    columns.prefetch(i);
+                    columns.prefetch(i, pieces.all());
                 }
                 let x = Lanes::load(self.x.add(i));
                 let x = Lanes::join([x, x.swap_parts()]);
@@ -187,7 +189,23 @@ impl<T: Scalar, const AXPY: bool, const DOT: bool> Pass<T, AXPY, DOT> {
         pieces: Pieces,
     ) -> Sums<T, Virtual<S>, N> {
         let (len, mut sums) = (Lanes::<T, Virtual<S>>::LEN, [[Lanes::zero(); N]; 2]);
-        if const { S::FUSED } {
+        if const { S::FUSED && AXPY && DOT && S::COUNT < 32 } {
+            // The halves go one after the other, or a sum would have to leave its register.
+            let (factors, mut high) = (&columns.factors(self.conj[0]), sums);
+            pieces.each(
+                2 * len,
+                ANY,
+                #[inline(always)]
+                |i| {
+                    columns.prefetch(i, pieces.all());
+                    self.step((columns, factors), 0..N, (i, len), &mut sums);
+                    self.step((columns, factors), 0..N, (i + len, len), &mut high);
+                },
+            );
+            for j in 0..N {
+                sums[0][j] = sums[0][j].add(high[0][j]);
+            }
+        } else if const { S::FUSED } {
             let factors = &columns.factors::<S::Dual>(self.conj[0]);
             let mut dual = [[Lanes::zero(); N]; 2];
             pieces.each(
@@ -195,7 +213,7 @@ impl<T: Scalar, const AXPY: bool, const DOT: bool> Pass<T, AXPY, DOT> {
                 ANY,
                 #[inline(always)]
                 |i| {
-                    columns.prefetch(i);
+                    columns.prefetch(i, pieces.all());
                     self.step((columns, factors), 0..N, (i, 2 * len), &mut dual);
                 },
             );
@@ -210,7 +228,7 @@ impl<T: Scalar, const AXPY: bool, const DOT: bool> Pass<T, AXPY, DOT> {
             #[inline(always)]
             |i| {
                 if !S::FUSED {
-                    columns.prefetch(i);
+                    columns.prefetch(i, pieces.all());
                 }
                 self.step((columns, factors), 0..N, (i, len), &mut sums);
             },

@@ -9,7 +9,7 @@ use super::lookahead::Lookahead;
 use super::tile::{TileArgs, opaque};
 use crate::scalar::Scalar;
 use crate::simd::{BLOCK, Dual, Lanes, Simd, Stored, Virtual, prefetch, virtual_count};
-use crate::tuning::VIRTUAL;
+use crate::tuning::{PREFETCH_COLUMNS, VIRTUAL};
 use crate::unrolled;
 use core::ops::Range;
 
@@ -167,6 +167,15 @@ unsafe fn accumulate<
         next_two!(l);
         next_two!(l + 2 * len);
         l += 4 * len;
+    }
+    // A lone column is a stream through A. Past the ends of these rows, it goes on in the next.
+    let (down, onwards) =
+        ((PREFETCH_COLUMNS / size_of::<T>()).min(depth), args.ahead - depth as isize);
+    while const { LONE && A::PER_ELEMENT == 1 } && args.ahead != 0 && l < whole(2) {
+        let at = (l + down) as isize + if l + down < depth { 0 } else { onwards };
+        rows.clone().for_each(|i| prefetch(lines[i].wrapping_offset(at)));
+        next_two!(l);
+        l += 2 * len;
     }
     if const { LONE && !T::COMPLEX } {
         while l < whole(2) {

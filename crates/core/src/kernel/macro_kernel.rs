@@ -150,8 +150,8 @@ impl<'a, T: Scalar> MacroKernel<'a, T> {
         let mut buffer = [[0.0f64; PANEL_BYTES / 8]; FEW_SUMS];
         let (sums, c_cs) =
             (buffer.as_mut_ptr().cast::<T>(), (PANEL_BYTES / size_of::<T>()) as isize);
-        let args =
-            TileArgs { update: Update::add(), c_cs, direction: Direction::Along, ..self.args() };
+        let args = TileArgs { c_cs, direction: Direction::Along, ..self.args() }
+            .with_update(Update::add());
         let whole = a.depth / CHAIN.depth;
         for (start, depth, count) in
             [(0, CHAIN.depth, whole), (whole * CHAIN.depth, a.depth % CHAIN.depth, 1)]
@@ -262,7 +262,8 @@ unsafe fn through_buffer<T: Scalar>(
     assert!(height <= mr && width <= MOST);
     let mut buffer = MaybeUninit::<[[f64; PANEL_BYTES / 8]; MOST]>::uninit();
     let sums = buffer.as_mut_ptr().cast::<T>();
-    tile(&TileArgs { update: Update::copy(), c_cs: mr as isize, ..args }, a, b, sums, height, 1);
+    let into_buffer = TileArgs { c_cs: mr as isize, ..args }.with_update(Update::copy());
+    tile(&into_buffer, a, b, sums, height, 1);
     kernels.merge(&args.update, Mat::from_raw(sums, height, width, 1, mr as isize), c, region);
 }
 
@@ -276,7 +277,8 @@ impl<T: Scalar> Kernels<T> {
         assert!(a.step == 1 && b.step == 1 && a.depth >= lanes && a.width.or(b.width).is_none());
         assert!(product.fits(&c));
         let mut args = product.args(&c, 0);
-        let a_is_far = a.rows * a.depth * size_of::<T>() > FAR_DOTS;
+        let row = if lone { a.pitch.unsigned_abs() } else { a.depth };
+        let a_is_far = a.rows.saturating_mul(row) > FAR_DOTS / size_of::<T>();
         // With several strips, a few rows of A stay in L1 for them all.
         let height = if c.cols() <= dot.1 { usize::MAX } else { dot.0 };
         for rows in blocks(0..c.rows(), height) {

@@ -10,10 +10,11 @@
 #![allow(clippy::needless_range_loop)]
 
 mod arch;
+mod bulge;
 mod columns;
 mod copy;
-#[cfg(test)]
-pub(crate) mod counting;
+#[doc(hidden)]
+pub mod counting;
 mod dots;
 mod elementwise;
 mod halves;
@@ -28,14 +29,17 @@ mod secular;
 mod sets;
 mod shallow;
 mod short_rows;
+mod stream;
 mod sturm;
 mod substitution;
+mod sweeps;
 mod table;
 mod tile;
 mod triangle;
 pub(crate) mod walk;
 
 pub use arch::Arch;
+pub use bulge::{MOST_BULGE, bulge_order};
 pub use elementwise::Update;
 pub(crate) use lookahead::Lookahead;
 pub(crate) use macro_kernel::MacroKernel;
@@ -45,6 +49,7 @@ pub use reduce::Extreme;
 pub use secular::Root;
 pub use sets::{Element, HalfElement, KernelSet};
 pub use sturm::STURM_POINTS;
+pub use sweeps::{SWEEP_LAG, SWEEPS, Sweep};
 pub(crate) use table::PANEL_BYTES;
 pub use table::{HalfKernels, Kernels, SpectralKernels};
 pub(crate) use walk::{Arithmetic, Geometry};

@@ -106,6 +106,7 @@ impl<T: Scalar> Product<'_, T> {
             c_rs: c.rs(),
             c_cs: c.cs(),
             update,
+            plain: update.plain(),
             conj,
             direction: Direction::Down,
             c_is_far: false,

@@ -22,6 +22,11 @@ impl Pieces {
         Self { start: rows.start, len: rows.end - rows.start, near_top }
     }
 
+    #[inline(always)]
+    pub fn all(self) -> Range<usize> {
+        self.start..self.start + self.len
+    }
+
     /// The rows that pieces of `size` cover, if those of `larger` have the rest.
     #[inline(always)]
     pub fn rows(self, size: usize, larger: usize) -> Range<usize> {

@@ -5,15 +5,18 @@ use super::table::{entry_points, half_entry_points, spectral_entry_points};
 use super::tile::{Tile, TileArgs};
 use super::walk::{Arithmetic, Geometry, MOST};
 use super::{
-    Arch, Chain, Extreme, Product, Reflector, Root, STURM_POINTS, Update, dots, tile, triangle,
+    Arch, Chain, Extreme, Product, Reflector, Root, STURM_POINTS, SWEEPS, Sweep, Update, dots,
+    tile, triangle,
 };
 use crate::half::{Bf16, F16, Half};
 use crate::scalar::{Complex, Real, Scalar};
 use crate::simd::{self, BLOCK, Lanes, Simd};
 use crate::tuning::{self, SLICE, SMALL_SIDE, SPLIT_UNIT, SetTuning};
 use crate::view::{Band, BandMut, Mat, MatMut, Pair, Region, Triangular, Vector, VectorMut, Write};
+use core::ops::Range;
 
 /// One instruction set's kernels for every type. Holding one proves that they can run.
+#[derive(Clone)]
 pub struct KernelSet {
     pub(super) s: Kernels<f32>,
     pub(super) d: Kernels<f64>,

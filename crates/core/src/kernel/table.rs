@@ -7,16 +7,19 @@ use super::panels::Product;
 use super::reduce::Extreme;
 use super::secular::Root;
 use super::sturm::STURM_POINTS;
+use super::sweeps::{SWEEPS, Sweep};
 use super::tile::Tile;
 use super::walk::{Arithmetic, Geometry, MOST};
 use crate::half::Half;
 use crate::scalar::{Real, Scalar};
 use crate::view::{Band, BandMut, Mat, MatMut, Pair, Region, Triangular, Vector, VectorMut, Write};
+use core::ops::Range;
 
 /// No set's full tile has a longer column. Buffers on the stack are sized by it.
 pub const PANEL_BYTES: usize = 3 * 64;
 
 /// The register tiles of one instruction set.
+#[derive(Clone)]
 pub(super) struct Tiles<T> {
     pub geometry: Geometry,
     pub arithmetic: Arithmetic,
@@ -56,6 +59,7 @@ macro_rules! family {
         $($(#[$doc:meta])* $module:ident::$name:ident($($arg:ident: $ty:ty),*) $(-> $ret:ty)?;)*
     ) => {
         $(#[$about])*
+        #[derive(Clone)]
         pub struct $table<T: $bound> {
             $(pub(super) $field: $type,)*
             $(pub(super) $name: unsafe fn($($ty),*) $(-> $ret)?,)*
@@ -102,7 +106,7 @@ impl<T: Scalar> Kernels<T> {
     }
 
     /// X = X U, or X inverse(U), for the upper triangle U. `diagonal` stands in for U's own,
-    /// inverted if solving, and is empty for ones. X is one or `mr / lanes` registers tall.
+    /// inverted if solving, and is empty for ones. X is whole registers tall.
     #[inline(always)]
     pub fn panel_triangular(&self, solve: bool, u: Mat<T>, diagonal: Vector<T>, x: MatMut<T>) {
         // SAFETY: the table exists, so the processor has its instruction set.
@@ -152,6 +156,9 @@ family! {
     /// y = alpha A x + beta y for as many slices of `SHALLOW` columns as it can, whose number it
     /// returns. The columns of A are contiguous, and so is y.
     shallow::shallow_slices(update: Update<T>, a: Mat<T>, x: Vector<T>, y: VectorMut<T>) -> usize;
+    /// A product of operands in place with a single column, which is short but fills a register. The columns of A
+    /// and C are contiguous.
+    stream::stream_column(product: &Product<T>, c: MatMut<T>);
     /// y = alpha A x + beta y for as many of the first rows as it can, whose number it returns.
     /// The rows of A are contiguous, and so is y.
     short_rows::short_rows(update: Update<T>, a: Mat<T>, x: Vector<T>, y: VectorMut<T>) -> usize;
@@ -184,6 +191,8 @@ family! {
     orthogonal::reflect(reflector: Reflector<T>, c: MatMut<T>);
     /// X = X H, or X conj(H), for each reflector H of each chain in turn.
     orthogonal::reflect_chains(chains: &[Chain<T>], conj: bool, x: MatMut<T>);
+    /// C = (I - tau v v*) (C + x y*), for a square of `bulge_order` with contiguous columns.
+    bulge::reflect_bulge(tau: T, v: Vector<T>, outer: [Vector<T>; 2], c: MatMut<T>);
 }
 
 family! {
@@ -192,6 +201,9 @@ family! {
 
     /// Each (c, s) in turn takes the next two columns x and y to c x + s y and c y - s x.
     orthogonal::rotate_columns(rotations: &[[T; 2]], x: MatMut<T>);
+    /// Takes the last sweep through `rows`, and the others as far ahead as they are. It returns the row at
+    /// which it stopped, which is early if a pivot there is tiny.
+    sweeps::sweep_steps(sweeps: &mut [Sweep<T>; SWEEPS], d: &mut [T], squares: &mut [T], rows: Range<usize>) -> usize;
     /// For each point, how many eigenvalues of the tridiagonal matrix are no greater.
     sturm::sturm_counts(d: &[T], e: &[T], points: &[T; STURM_POINTS]) -> [usize; STURM_POINTS];
     /// The sums of z^2 / (poles - root) and of (z / (poles - root))^2.

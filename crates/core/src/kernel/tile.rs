@@ -4,7 +4,7 @@
 //! packing or partition changes a bit. An edge is never padded: its last vector steps back to
 //! overlap the one before. A complex tile keeps A re(B) and A im(B) apart and joins them last.
 
-use super::elementwise::{Update, Updater};
+use super::elementwise::{Plain, Update, Updater};
 use crate::scalar::Scalar;
 use crate::simd::{BLOCK, Lanes, Simd, prefetch, prefetch_l2, require};
 use crate::tuning::{CACHE_LINE, PREFETCH_C_DEPTH, PREFETCH_TILES};
@@ -38,10 +38,19 @@ pub struct TileArgs<T> {
     pub c_rs: isize,
     pub c_cs: isize,
     pub update: Update<T>,
+    /// What the update is known to be, which spares each tile the comparisons.
+    pub plain: Option<Plain>,
     pub conj: [bool; 2],
     pub direction: Direction,
     /// Whether to prefetch the C of a later tile.
     pub c_is_far: bool,
+}
+
+impl<T: Scalar> TileArgs<T> {
+    #[inline(always)]
+    pub fn with_update(self, update: Update<T>) -> Self {
+        Self { update, plain: update.plain(), ..self }
+    }
 }
 
 /// Computes `count` tiles of `rows` rows: `(args, a, b, c, rows, count)`.
@@ -172,7 +181,7 @@ unsafe fn write<T: Scalar, S: Simd, const MV: usize, const NR: usize, const SHOR
     let args = &*opaque(args);
     let (product, update, c_cs) = (product(*sums, args.conj), args.update, args.c_cs);
     Updater::with_plain(
-        update.plain(),
+        args.plain,
         update,
         #[inline(always)]
         |updater| {

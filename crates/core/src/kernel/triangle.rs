@@ -89,11 +89,17 @@ pub unsafe fn panel_triangular<T: Scalar, S: Simd, const MV: usize, const NR: us
 ) {
     let (n, len) = (x.cols(), Lanes::<T, S>::LEN);
     assert!(u.shape() == (n, n) && (diagonal.len() == n || diagonal.is_empty()));
-    assert!(x.rs() == 1 && (x.rows() == len || x.rows() == MV * len));
-    match (solve, x.rows() == len) {
-        (true, true) => panel::<T, S, 1, NR>(true, u, diagonal, &x),
-        (true, false) => panel::<T, S, MV, NR>(true, u, diagonal, &x),
-        (false, true) => panel::<T, S, 1, NR>(false, u, diagonal, &x),
-        (false, false) => panel::<T, S, MV, NR>(false, u, diagonal, &x),
+    assert!(x.rs() == 1 && x.rows().is_multiple_of(len));
+    let mut rest = x;
+    while rest.rows() > 0 {
+        let (is_whole, x);
+        is_whole = rest.rows() >= MV * len;
+        (x, rest) = rest.split_at_row(if is_whole { MV * len } else { len });
+        match (solve, is_whole) {
+            (true, false) => panel::<T, S, 1, NR>(true, u, diagonal, &x),
+            (true, true) => panel::<T, S, MV, NR>(true, u, diagonal, &x),
+            (false, false) => panel::<T, S, 1, NR>(false, u, diagonal, &x),
+            (false, true) => panel::<T, S, MV, NR>(false, u, diagonal, &x),
+        }
     }
 }

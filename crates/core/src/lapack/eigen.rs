@@ -4,7 +4,7 @@ use super::qr::orgqr_shifted;
 use super::scaling::{moderate, restore};
 use super::spectrum::{self, Selection, no_vectors, widen};
 use super::workspace::{Lengths, Workspace};
-use super::{Failure, set_identity, swap_columns, tridiagonal};
+use super::{Failure, set_identity, swap_columns, tridiagonal, two_stage};
 use crate::context::Context;
 use crate::kernel::Element;
 use crate::scalar::Real;
@@ -47,20 +47,23 @@ impl<R: Real> Wanted<R> {
     }
 }
 
-/// Reduces the lower triangle, and gives the factor by which it was scaled first.
+/// Reduces the lower triangle, and gives the factor by which it was scaled first. Only `for_vectors`
+/// are A and `tau` sure to be left with the reflectors.
 fn reduce<T: Element>(
     cx: Context,
-    mut a: MatMut<T>,
-    tau: VectorMut<T>,
+    (mut a, tau): (MatMut<T>, VectorMut<T>),
+    for_vectors: bool,
     [d, e]: [&mut [T::Real]; 2],
-    spare: VectorMut<T>,
+    mut spare: VectorMut<T>,
 ) -> Result<T::Real, Failure> {
     let n = a.rows();
     (0..n).for_each(|j| a.set(j, j, T::real(a.get(j, j).re())));
     let factor = moderate(cx, a.rb_mut(), Region::triangle(Uplo::Lower))?;
-    tridiagonal::reduce(cx, a.rb_mut(), tau, spare);
-    (0..n).for_each(|j| d[j] = a.get(j, j).re());
-    (1..n).for_each(|j| e[j - 1] = a.get(j, j - 1).re());
+    if for_vectors || !two_stage::reduce(cx, a.rb_mut(), [d, e], spare.rb_mut()) {
+        tridiagonal::reduce(cx, a.rb_mut(), tau, spare);
+        (0..n).for_each(|j| d[j] = a.get(j, j).re());
+        (1..n).for_each(|j| e[j - 1] = a.get(j, j - 1).re());
+    }
     Ok(factor)
 }
 
@@ -115,7 +118,8 @@ pub fn syevd<'z, T: Element<Real: Element>>(
         return Ok(());
     }
     let (mut tau, e) = (workspace.scalars(n - 1), workspace.reals(n - 1).into_slice());
-    let factor = reduce(cx, a.rb_mut(), tau.rb_mut(), [d, e], workspace.work.rb_mut())?;
+    let factor =
+        reduce(cx, (a.rb_mut(), tau.rb_mut()), vectors.is_some(), [d, e], workspace.work.rb_mut())?;
     if let Some(vectors) = vectors {
         // The vectors have LAPACK's signs only if the iteration sees its tridiagonal matrix.
         let turns_back = is_reversed && n <= FAMILIAR_SIGNS;
@@ -192,13 +196,13 @@ pub fn syevr_lengths<T: Element>(n: usize) -> Lengths {
     Lengths::of::<T>([26 * n, 10 * n], [2 * n, 24 * n, 10 * n])
 }
 
-/// Some of the eigenvalues, and their number, for `?syevx` too. Given that number, `vectors` may
-/// offer a matrix for their eigenvectors.
+/// Some of the eigenvalues, and their number, for `?syevx` too. Given that number, `vectors`
+/// offers a matrix for their eigenvectors.
 pub fn syevr<'z, T: Element<Real: Element>>(
     cx: Context,
     Eigenproblem { mut a, is_reversed, values }: Eigenproblem<T>,
     wanted: Wanted<T::Real>,
-    vectors: impl FnOnce(usize) -> Option<MatMut<'z, T>>,
+    vectors: Option<impl FnOnce(usize) -> MatMut<'z, T>>,
     mut workspace: Workspace<T>,
 ) -> Result<usize, Failure> {
     let (n, values) = (a.rows(), values.into_slice());
@@ -209,16 +213,17 @@ pub fn syevr<'z, T: Element<Real: Element>>(
             _ => n,
         };
         values[..count].iter_mut().for_each(|value| *value = a.get(0, 0).re());
-        vectors(count).into_iter().for_each(|z| set_identity(cx, z));
+        vectors.into_iter().for_each(|vectors| set_identity(cx, vectors(count)));
         return Ok(count);
     }
     let mut tau = workspace.scalars(n - 1);
     let [d, e] = [n, n - 1].map(|len| workspace.reals(len).into_slice());
-    let factor = reduce(cx, a.rb_mut(), tau.rb_mut(), [d, e], workspace.work.rb_mut())?;
+    let factor =
+        reduce(cx, (a.rb_mut(), tau.rb_mut()), vectors.is_some(), [d, e], workspace.work.rb_mut())?;
     let factor = if factor.is_zero() { T::Real::one() } else { factor };
     let selection = Selection::new(cx, d, e, factor, wanted.clone());
     let values = &mut values[..selection.len()];
-    let mut z = vectors(values.len());
+    let mut z = vectors.map(|vectors| vectors(values.len()));
     let reals = z.as_mut().map_or(no_vectors(values.len()), |z| z.rb_mut().leading_reals());
     selection.solve(cx, values, reals, workspace.rest())?;
     if let Some(z) = z {

@@ -5,7 +5,7 @@
 //! WY representation for products of Householder transformations*, 1989.
 
 use super::workspace::with_room_if_any;
-use super::{product, vector_product};
+use super::{copy, product, vector_product};
 use crate::context::Context;
 use crate::engine::{self, Operand};
 use crate::kernel::{Element, Reflector, Update};
@@ -260,6 +260,15 @@ impl<'a, T: Element> BlockReflector<'a, T> {
             product(cx, Update::subtract(), (top, outward), w.rb(), upper);
             product(cx, Update::subtract(), (below, outward), w.rb(), lower);
         }
+    }
+
+    /// Writes out the U = V T and the V for which it is I - U V*, from the panel that it was made from.
+    pub fn write_factors(&self, cx: Context, panel: Mat<T>, [mut u, mut v]: [MatMut<T>; 2]) {
+        let (top, below) = v.rb_mut().split_at_row(panel.cols());
+        copy(cx, self.top.rb(), top);
+        copy(cx, panel.split_at_row(panel.cols()).1, below);
+        copy(cx, v.rb(), u.rb_mut());
+        level3::triangular(cx, UPPER, Side::Right, T::one(), self.t.rb(), u);
     }
 
     /// Replaces the reflectors in `v` by the first columns of their product.

@@ -32,6 +32,7 @@ mod svd;
 mod sylvester;
 mod tridiagonal;
 mod tridiagonal_eigen;
+mod two_stage;
 mod unsymmetric;
 mod workspace;
 
@@ -59,6 +60,7 @@ pub use svd::{SingularVectors, gesdd, gesdd_lengths};
 pub use sylvester::{Sylvester, trsyl};
 pub use tridiagonal_eigen::{Tridiagonal, stev_lengths, stevd_lengths};
 pub use tridiagonal_eigen::{stemr_lengths, stevr_lengths};
+pub use two_stage::two_stage_order;
 pub use unsymmetric::{Eigenvalues, gees, gees_lengths, geev, geev_lengths};
 pub use unsymmetric::{hseqr, hseqr_lengths, sort_schur};
 pub use workspace::{Lengths, Workspace};

@@ -81,6 +81,9 @@ pub fn wide_dot<T: Element>(cx: Context, x: Vector<T>, y: Vector<T>) -> f64 {
 /// The sum of the real and imaginary parts, or of their sizes.
 #[inline(always)]
 pub fn sum<T: Element>(cx: Context, x: Vector<T>, by_size: bool) -> T::Real {
+    if x.len() * T::PARTS <= SHORT_VECTOR {
+        return sum_short(x, |part| if by_size { part.abs() } else { part });
+    }
     let kernels = cx.kernels();
     reduce(
         cx,
@@ -89,6 +92,15 @@ pub fn sum<T: Element>(cx: Context, x: Vector<T>, by_size: bool) -> T::Real {
         move |at| kernels.sum_parts(x.slice(at), by_size),
         T::Real::add,
     )
+}
+
+/// The sum of a term for each part of a few elements.
+#[inline(always)]
+fn sum_short<T: Element>(x: Vector<T>, term: impl Fn(T::Real) -> T::Real) -> T::Real {
+    (0..x.len()).map(|i| x.get(i)).fold(T::Real::ZERO, |sum, x| {
+        let first = unpaired(term(x.re()));
+        sum + if T::COMPLEX { first + unpaired(term(x.im())) } else { first }
+    })
 }
 
 /// Squares up to `cap` squared can be summed without overflow, and `down` brings the largest number
@@ -114,6 +126,11 @@ impl<R: Real> SquareLimits<R> {
 #[inline(always)]
 fn squares<T: Element>(cx: Context, x: Vector<T>, scale: Option<T::Real>) -> T::Real {
     let (kernels, cap) = (cx.kernels(), SquareLimits::new().cap);
+    if x.len() * T::PARTS <= SHORT_VECTOR && scale.is_none() {
+        return sum_short(x, |part| {
+            unpaired(if part.abs() > cap { cap } else { part.abs() }).powi(2)
+        });
+    }
     reduce(
         cx,
         x.len(),

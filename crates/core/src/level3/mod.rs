@@ -3,12 +3,14 @@
 
 mod batch;
 mod matcopy;
+mod rank;
 mod symmetric;
 mod transpose;
 mod triangular;
 
 pub use batch::batch;
 pub use matcopy::{InPlace, geadd, imatcopy, omatcopy};
-pub use symmetric::{rank_update, symm};
+pub use rank::rank_update;
+pub use symmetric::symm;
 pub(crate) use transpose::transpose_square;
 pub use triangular::triangular;

@@ -1,18 +1,13 @@
-//! Products with a symmetric or Hermitian operand or result.
+//! Products with a symmetric or Hermitian operand.
 
 use crate::context::{Buffer, Context};
 use crate::engine::{self, Operand};
 use crate::kernel::{Element, Update};
-use crate::tuning::{WHOLE_SYMMETRIC, WHOLE_SYRK};
-use crate::view::{Band, Mat, MatMut, Op, Region, Side, Symmetry, Uplo};
-
-/// The largest order of a symmetric matrix whose two triangles are held on the stack.
-const fn most_whole<T>() -> usize {
-    (WHOLE_SYMMETRIC / size_of::<T>()).isqrt()
-}
+use crate::tuning::{NARROW_SYMM, WHOLE_SYMMETRIC, split};
+use crate::view::{Mat, MatMut, Op, Region, Side, Symmetry, Uplo};
 
 /// C = alpha A B + beta C, or with A on the right.
-#[inline(never)]
+#[inline]
 pub fn symm<T: Element>(
     cx: Context,
     update: Update<T>,
@@ -22,8 +17,56 @@ pub fn symm<T: Element>(
     b: Mat<T>,
     c: MatMut<T>,
 ) {
+    let width = if side == Side::Left { c.cols() } else { c.rows() };
+    if a.rows() > NARROW_SYMM.block && width <= NARROW_SYMM.width / T::PARTS {
+        return by_halves(cx, update, side, a, (uplo, symmetry), b, c);
+    }
+    at_once(cx, update, side, a, (uplo, symmetry), b, c);
+}
+
+/// For a B so narrow that packing A would not be repaid. The rectangles off its diagonal are ordinary
+/// operands, which the engine may read in place.
+fn by_halves<T: Element>(
+    cx: Context,
+    update: Update<T>,
+    side: Side,
+    a: Mat<T>,
+    (uplo, symmetry): (Uplo, Symmetry),
+    b: Mat<T>,
+    c: MatMut<T>,
+) {
+    let (at, is_right) = (split(a.rows()), side == Side::Right);
+    let ([a11, a12, a21, a22], (b1, b2)) = (a.quadrants(at), b.t_if(is_right).split_at_row(at));
+    let (c1, c2) = c.t_if(is_right).split_at_row(at);
+    let mirror = Op { trans: true, conj: symmetry == Symmetry::Hermitian };
+    let [a12, a21] = match uplo {
+        Uplo::Lower => [Operand::new(a21, mirror), Operand::plain(a21)],
+        Uplo::Upper => [Operand::plain(a12), Operand::new(a12, mirror)],
+    };
+    let halves =
+        [(a11, b1, c1), (a22, b2, c2)].map(|(a, b, c)| (a, b.t_if(is_right), c.t_if(is_right)));
+    let others = if is_right { [(a21, b2.t()), (a12, b1.t())] } else { [(a12, b2), (a21, b1)] };
+    for ((diagonal, b, mut c), (link, other)) in halves.into_iter().zip(others) {
+        symm(cx, update, side, diagonal, (uplo, symmetry), b, c.rb_mut());
+        let [left, right] =
+            if is_right { [Operand::plain(other), link] } else { [link, Operand::plain(other)] };
+        engine::multiply(cx, Update { beta: T::one(), ..update }, left, right, c, Region::ALL);
+    }
+}
+
+#[inline(never)]
+fn at_once<T: Element>(
+    cx: Context,
+    update: Update<T>,
+    side: Side,
+    a: Mat<T>,
+    (uplo, symmetry): (Uplo, Symmetry),
+    b: Mat<T>,
+    c: MatMut<T>,
+) {
     let (n, mut buffer) = (a.rows(), Buffer::<WHOLE_SYMMETRIC>::new());
-    let a = if n <= const { most_whole::<T>() } && !update.alpha.is_zero() {
+    let a = if n <= const { (WHOLE_SYMMETRIC / size_of::<T>()).isqrt() } && !update.alpha.is_zero()
+    {
         let mut whole = MatMut::within(buffer.elements(), n, n);
         engine::fill_symmetric(a, (uplo, symmetry), whole.rb_mut());
         Operand::plain(whole.into_const())
@@ -33,55 +76,4 @@ pub fn symm<T: Element>(
     let b = Operand::plain(b);
     let (left, right) = if side == Side::Left { (a, b) } else { (b, a) };
     engine::multiply(cx, update, left, right, c, Region::ALL);
-}
-
-/// C = alpha A A' + beta C, or with a B, alpha A B' + its own transpose + beta C. With `trans`,
-/// A and B are transposed first. A Hermitian update takes adjoints for all these transposes.
-// Its buffer must not join the frame of a recursive caller.
-#[inline(never)]
-pub fn rank_update<T: Element>(
-    cx: Context,
-    update: Update<T>,
-    a: Mat<T>,
-    b: Option<Mat<T>>,
-    trans: bool,
-    mut c: MatMut<T>,
-    (uplo, symmetry): (Uplo, Symmetry),
-) {
-    if update.beta.is_one() && (update.alpha.is_zero() || a.is_empty()) {
-        return;
-    }
-    let hermitian = T::COMPLEX && symmetry == Symmetry::Hermitian;
-    let mirror = Op { trans: true, conj: hermitian };
-    let (left, right) = if trans { (mirror, Op::NONE) } else { (Op::NONE, mirror) };
-    let add = |update, a, b, c: MatMut<T>, region| {
-        engine::multiply(cx, update, Operand::new(a, left), Operand::new(b, right), c, region);
-    };
-    let make_diagonal_real = |c: MatMut<T>| {
-        if hermitian {
-            let by_rows = !c.is_column_major();
-            Band::full(c.t_if(by_rows), Region::ALL).make_diagonal_real();
-        }
-    };
-    let (n, region) = (c.rows(), Region::triangle(uplo));
-    let second = Update { alpha: update.alpha.conj_if(hermitian), beta: T::one() };
-    let most = if b.is_some() { const { most_whole::<T>() } } else { WHOLE_SYRK / size_of::<T>() };
-    make_diagonal_real(c.rb_mut());
-    if n <= most && c.is_column_major() && !update.alpha.is_zero() && !a.is_empty() {
-        // Tiles would all straddle the diagonal, and one whole product holds both terms.
-        let (mut buffer, kernels) = (Buffer::<{ 2 * WHOLE_SYMMETRIC }>::new(), cx.kernels());
-        let (mut whole, mut other) = MatMut::within(buffer.elements(), n, 2 * n).split_at_col(n);
-        add(Update::copy(), a, b.unwrap_or(a), whole.rb_mut(), Region::ALL);
-        kernels.merge(&update, whole.rb(), c.rb_mut(), region);
-        if b.is_some() {
-            kernels.copy(T::one(), whole.rb().t(), hermitian, other.rb_mut());
-            kernels.merge(&second, other.rb(), c.rb_mut(), region);
-        }
-    } else {
-        add(update, a, b.unwrap_or(a), c.rb_mut(), region);
-        if let Some(b) = b {
-            add(second, b, a, c.rb_mut(), region);
-        }
-    }
-    make_diagonal_real(c);
 }

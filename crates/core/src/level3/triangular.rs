@@ -129,7 +129,7 @@ fn copy_above_diagonal<T: Element>(kernels: &Kernels<T>, from: Mat<T>, mut to: M
     }
 }
 
-/// Takes X through the kernel a panel at a time: where it lies if it can, else through a copy.
+/// Takes X through the kernel: where it lies if it can, else through a copy of some rows at a time.
 #[inline(never)]
 fn panels<T: Element>(
     kernels: &Kernels<T>,
@@ -156,13 +156,26 @@ fn panels<T: Element>(
             panel.reversed_cols(),
         ),
     };
-    for rows in blocks(0..x.rows(), mr) {
-        let (used, height) = (0..rows.len(), if rows.len() <= lanes { lanes } else { mr });
-        let home = x.rb_mut().row_block(rows);
-        if can_stay && used.len() == height {
-            kernel(home);
-            continue;
-        }
+    let (m, whole) = (x.rows(), if x.rows() < mr { 0 } else { x.rows() / mr * mr });
+    let staying = if !can_stay {
+        0
+    } else if m - whole == lanes {
+        m
+    } else {
+        whole
+    };
+    if staying > 0 {
+        kernel(x.rb_mut().row_block(0..staying));
+    }
+    let mut rows = 0..staying;
+    while rows.end < m {
+        let height = match m - rows.end {
+            left if left <= lanes => lanes,
+            left if left < 2 * mr => mr,
+            _ => (whole - rows.end).min((TRIANGLE_COPY / size_of::<T>() / (n * mr)).max(1) * mr),
+        };
+        rows = rows.end..m.min(rows.end + height);
+        let (used, home) = (0..rows.len(), x.rb_mut().row_block(rows.clone()));
         if used.len() < height {
             // Arithmetic on a quiet NaN raises no flag.
             room.rb_mut().slice(0..height * n).fill(T::all_nan());

@@ -248,6 +248,11 @@ impl<T: Scalar, S: Simd> Lanes<T, S> {
         first.read()
     }
 
+    #[inline(always)]
+    pub unsafe fn any_equal(self, other: Self) -> bool {
+        self.0.equal_lanes::<T::Real>(other.0) != 0
+    }
+
     /// The first element whose real part is `x`.
     #[inline(always)]
     pub unsafe fn position(self, x: T::Real) -> Option<usize> {

@@ -3,6 +3,7 @@
 //! crates/conformance to judge.
 
 mod hosts;
+mod two_stages;
 mod without_memory;
 
 use core::ops::Range;
@@ -111,6 +112,21 @@ impl<T: Element> Case<T> {
         let (a, b) = (self.operand(m, k), self.operand(k, n));
         engine::multiply(cx, self.update(), a, b, self.matrix(m, n), Region::ALL);
     }
+
+    fn symm(&mut self, cx: Context, sizes: [Range<usize>; 2]) {
+        let ([order, width], side) =
+            (sizes.map(|range| self.size(range)), self.pick([Side::Left, Side::Right]));
+        let (m, n) = if side == Side::Left { (order, width) } else { (width, order) };
+        let (a, b) = (self.matrix(order, order), self.matrix(m, n));
+        level3::symm(cx, self.update(), side, a.rb(), self.half(), b.rb(), self.matrix(m, n));
+    }
+
+    fn syr2k(&mut self, cx: Context, sizes: [Range<usize>; 2]) {
+        let ([n, k], trans) = (sizes.map(|range| self.size(range)), self.rng.bool());
+        let [a, b] = [(); 2].map(|()| if trans { self.matrix(k, n) } else { self.matrix(n, k) });
+        let (update, c) = (self.update(), self.matrix(n, n));
+        level3::rank_update(cx, update, a.rb(), Some(b.rb()), trans, c, self.half());
+    }
 }
 
 impl Case<f32> {
@@ -145,26 +161,17 @@ fn calls<T: Element<Real: Element>>() -> Vec<(&'static str, Call<T>)> {
         ("deep gemm", |cx, c| c.product(cx, [8..30, 8..30, 17_000..20_000])),
         ("gemm with rows apart", |cx, c| c.product(cx, [49..51, 300..400, 300..400])),
         ("shallow gemm", |cx, c| c.product(cx, [1000..1500, 150..200, 1..9])),
+        ("gemv with short columns", |cx, c| {
+            let (m, n) = (c.size(130..250), c.size(1100..1500));
+            let (a, x, op) = (c.matrix(m, n), c.vector(n), c.pick([Op::NONE, Op::CONJ]));
+            level2::gemv(cx, c.update(), a.rb(), op, x.rb(), c.vector(m));
+        }),
         ("gemm as axpby", |cx, c| c.product(cx, [190_000..200_000, 1..2, 1..2])),
         ("gemm in phases", |cx, c| c.product(cx, [250..400, 250..400, 260..600])),
-        ("symm", |cx, c| {
-            let (n, side) = (c.size(120..300), c.pick([Side::Left, Side::Right]));
-            let (a, b) = (c.matrix(n, n), c.matrix(n, n));
-            level3::symm(cx, c.update(), side, a.rb(), c.half(), b.rb(), c.matrix(n, n));
-        }),
-        ("syr2k", |cx, c| {
-            let (n, k) = (c.size(300..600), c.size(20..40));
-            let (a, b) = (c.matrix(n, k), c.matrix(n, k));
-            level3::rank_update(
-                cx,
-                c.update(),
-                a.rb(),
-                Some(b.rb()),
-                false,
-                c.matrix(n, n),
-                c.half(),
-            );
-        }),
+        ("symm", |cx, c| c.symm(cx, [120..300, 120..300])),
+        ("narrow symm", |cx, c| c.symm(cx, [400..900, 2..30])),
+        ("syr2k", |cx, c| c.syr2k(cx, [300..600, 20..40])),
+        ("shallow syr2k", |cx, c| c.syr2k(cx, [300..600, 8..16])),
         ("trsm and trmm", |cx, c| {
             let (n, side) = (c.size(200..300), c.pick([Side::Left, Side::Right]));
             let a = c.dominant(n);
@@ -247,6 +254,12 @@ fn decompositions<T: Element<Real: Element>>() -> Vec<(&'static str, Call<T>)> {
             let (a, z) = (c.matrix(n, n), c.matrix(n, n));
             let problem = lapack::Eigenproblem { a, is_reversed, values: c.reals(n) };
             assert_eq!(lapack::syevd(cx, problem, Some(|| z), c.workspace(3 * n * n)), Ok(()));
+        }),
+        ("syevd in two stages", |cx, c| {
+            let n = lapack::two_stage_order::<T>() + c.size(0..50);
+            let problem =
+                lapack::Eigenproblem { a: c.matrix(n, n), is_reversed: false, values: c.reals(n) };
+            assert_eq!(lapack::syevd(cx, problem, None::<fn() -> _>, c.workspace(n * n)), Ok(()));
         }),
         ("gesdd", |cx, c| {
             let (m, n) = (c.size(260..300), c.size(220..240));

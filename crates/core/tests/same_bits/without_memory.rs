@@ -44,7 +44,8 @@ fn eigenvectors() {
             let (n, mut z) = (90, c.matrix(90, places.len()));
             let problem = Eigenproblem { a: c.matrix(n, n), is_reversed: true, values: c.reals(n) };
             let (wanted, workspace) = (Wanted::Places(places.clone()), least(c, 2 * n, 24 * n));
-            let found = lapack::syevr(cx, problem, wanted, |_| Some(z.rb_mut()), workspace);
+            let vectors = z.rb_mut();
+            let found = lapack::syevr(cx, problem, wanted, Some(|_| vectors), workspace);
             assert_eq!(found, Ok(places.len()));
             vec![z.into_const()]
         });

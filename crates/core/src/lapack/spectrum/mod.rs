@@ -9,6 +9,7 @@ mod dqds;
 mod inverse_iteration;
 mod least_squares;
 mod merge;
+mod root_free;
 mod rotations;
 mod secular;
 mod selection;

@@ -9,11 +9,9 @@ use crate::context::Context;
 use crate::kernel::{Element, Root};
 use crate::lapack::Failure;
 use crate::scalar::Real;
-use crate::tuning::VECTOR_UNIT;
+use crate::tuning::{DIVIDED_BYTES, VECTOR_UNIT};
 use crate::view::{Vector, VectorMut};
 
-/// The bytes of numbers that a core divides in a cycle.
-const SECULAR_DIVISION: usize = 4;
 /// The passes over the poles that a root takes, and the cycles of its scalar work.
 const SECULAR_ROOT: (usize, usize) = (4, 600);
 
@@ -32,7 +30,7 @@ pub struct Secular<'a, R> {
 
 /// The cost of dividing once for each element of an m by n matrix.
 pub fn divisions<R>(m: usize, n: usize) -> usize {
-    m * n * size_of::<R>() / SECULAR_DIVISION
+    m * n * size_of::<R>() / DIVIDED_BYTES
 }
 
 /// constant + weights[0] / (poles[0] - x) + weights[1] / (poles[1] - x). One of the poles is zero,

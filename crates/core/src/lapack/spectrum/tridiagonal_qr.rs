@@ -1,11 +1,9 @@
-//! The implicit QR iteration for a symmetric tridiagonal matrix, with Wilkinson's shift. Without
-//! vectors it takes the form of Pal, Walker and Kahan, which waits for no square root.
-//!
-//! Both are in B. Parlett, *The symmetric eigenvalue problem*, chapter 8. Directions and signs are
-//! chosen as LAPACK chooses them, so that a small matrix's vectors have the signs that people know.
+//! The implicit QR iteration for a symmetric tridiagonal matrix, with Wilkinson's shift, as in
+//! B. Parlett, *The symmetric eigenvalue problem*, chapter 8. Directions and signs are chosen as LAPACK
+//! chooses them, so that a small matrix's vectors have the signs that people know.
 
 use super::rotations::{Pending, Sweep, pending, reversed_if, rotation};
-use super::unreduced_block;
+use super::{root_free, unreduced_block};
 use crate::context::Context;
 use crate::kernel::Element;
 use crate::lapack::Failure;
@@ -15,7 +13,7 @@ use crate::simd::unpaired;
 use crate::view::MatMut;
 
 /// For each eigenvalue, of which two are usual.
-const MOST_SWEEPS: usize = 30;
+pub const MOST_SWEEPS: usize = 30;
 
 /// Leaves the eigenvalues in `d`, in no order, and multiplies Z by the eigenvectors.
 pub fn solve<R: Real + Element>(
@@ -37,10 +35,27 @@ pub fn solve<R: Real + Element>(
         // Eigenvalues emerge at the bottom, which for a graded matrix must be its small end.
         let reverse = d[0].abs() <= d[d.len() - 1].abs();
         let z = z.rb_mut().col_block(block.clone()).reversed_cols_if(reverse);
-        reversed_if(reverse, d, e, |d, e| iterate(cx, d, e, z, reverse, &mut pending))?;
+        reversed_if(reverse, d, e, |d, e| match z.rows() {
+            0 => root_free::solve(cx.spectral(), d, e),
+            _ => iterate(cx, d, e, z, reverse, &mut pending),
+        })?;
         scale(d, factor.recip());
     }
     Ok(())
+}
+
+/// Cuts off the last block in which no `e` is negligible, and returns its start. A `square` up to `least`
+/// always is.
+#[inline(always)]
+pub fn last_block<R: Real>(d: &[R], e: &mut [R], square: impl Fn(R) -> R, least: R) -> usize {
+    let rounding = (R::of(0.5) * R::epsilon()).powi(2);
+    let is_negligible =
+        |(d, &e): (&[R], &R)| square(e) <= rounding * d[0].abs() * d[1].abs() + least;
+    let cut = d.windows(2).zip(&*e).rposition(is_negligible);
+    cut.map_or(0, |i| {
+        e[i] = R::ZERO;
+        i + 1
+    })
 }
 
 fn iterate<R: Real + Element>(
@@ -52,18 +67,10 @@ fn iterate<R: Real + Element>(
     pending: &mut Pending<R>,
 ) -> Result<(), Failure> {
     let (mut end, mut sweeps_left) = (d.len(), MOST_SWEEPS * d.len());
-    let rounding = (R::of(0.5) * R::epsilon()).powi(2);
-    // A sweep carries its shift in a bulge of at least e^2 over the norm. If that underflowed, the
-    // rest of the sweep would do nothing. Without vectors it is enough that e^2 does not.
-    let least = R::min_positive_value();
-    let least = if z.rows() == 0 { least } else { least.sqrt() };
     while end > 1 {
-        let is_negligible =
-            |i: usize| e[i] * e[i] <= rounding * d[i].abs() * d[i + 1].abs() + least;
-        let start = (1..end).rfind(|&i| is_negligible(i - 1)).unwrap_or(0);
-        if start > 0 {
-            e[start - 1] = R::ZERO;
-        }
+        // A sweep carries its shift in a bulge of at least e^2 over the norm. If that underflowed, the
+        // rest of the sweep would do nothing.
+        let start = last_block(&d[..end], e, |e| e * e, R::min_positive_value().sqrt());
         let (d, e, z) =
             (&mut d[start..end], &mut e[start..end - 1], z.rb_mut().col_block(start..end));
         if d.len() <= 2 {
@@ -78,11 +85,7 @@ fn iterate<R: Real + Element>(
         let (corner, beside) = (d[d.len() - 1], e[e.len() - 1]);
         let half_gap = R::of(0.5) * (d[d.len() - 2] - corner);
         let shift = corner - beside * (beside / (half_gap + rotation(half_gap, beside).1));
-        if z.rows() == 0 {
-            root_free_sweep(d, e, shift);
-        } else {
-            sweep(d, e, shift, Sweep::new(cx, z, pending));
-        }
+        sweep(d, e, shift, Sweep::new(cx, z, pending));
     }
     Ok(())
 }
@@ -107,42 +110,8 @@ fn sweep<R: Real + Element>(d: &mut [R], e: &mut [R], shift: R, mut vectors: Swe
     (d[last], e[last - 1]) = (d[last] - taken, lead);
 }
 
-/// The same on the squares of the sines, the cosines and the pivots.
-///
-/// The next pivot is gamma^2 / cosine, a quotient of two numbers that vanish together. It is right
-/// only while both have all their digits, and otherwise its limit must be taken. LAPACK does so
-/// only for a cosine of exactly zero, and errs in between.
-fn root_free_sweep<R: Real>(d: &mut [R], e: &mut [R], shift: R) {
-    let last = e.len();
-    let (mut gamma, mut cosine, mut sine) = (d[0] - shift, R::one(), R::ZERO);
-    let mut pivot = gamma * gamma;
-    for i in 0..last {
-        let beside = e[i] * e[i];
-        let sum = pivot + beside;
-        if i > 0 {
-            e[i - 1] = (sine * sum).sqrt();
-        }
-        if pivot < R::min_positive_value() * beside.max(R::one()) {
-            // The pivot or the cosine would be subnormal. Unsquared, the pivot is under the root of
-            // the least normal number, in itself or beside e, and taking it for zero changes the
-            // matrix by no more. The rotation is then an exchange.
-            // Behind the black box, the compiler cannot divide first and choose afterwards.
-            d[i] = core::hint::black_box(d[i + 1]);
-            (pivot, gamma, cosine, sine) = (cosine * beside, R::ZERO, R::ZERO, R::one());
-            continue;
-        }
-        // The secant is divided out apart, so that the next pivot waits for one division only.
-        let (earlier, secant) = (gamma, unpaired(sum / pivot));
-        (cosine, sine) = (unpaired(pivot / sum), unpaired(beside / sum));
-        gamma = unpaired(cosine * (d[i + 1] - shift)) - unpaired(sine * earlier);
-        d[i] = earlier + (d[i + 1] - gamma);
-        pivot = gamma * (gamma * secant);
-    }
-    (d[last], e[last - 1]) = (shift + gamma, (sine * pivot).sqrt());
-}
-
 /// Solves a problem of order 2, whose eigenvalue of larger magnitude comes first.
-fn diagonalise<R: Real>(d: &mut [R], b: R) -> [R; 2] {
+pub fn diagonalise<R: Real>(d: &mut [R], b: R) -> [R; 2] {
     let (sum, gap, twice) = (d[0] + d[1], d[0] - d[1], b + b);
     let spread = rotation(gap, twice).1.abs();
     let signed = |like: R| if like < R::ZERO { -spread } else { spread };
