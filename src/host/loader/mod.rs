@@ -72,12 +72,17 @@ static HOLDER: [AtomicUsize; 1] = [AtomicUsize::new(0)];
 /// For a loader whose counts are unknown: our own epoch, and words that hold until the next load.
 static LAST: SeqLock<(u64, [CheckWord; 2])> = SeqLock::new();
 
+/// The epoch, if the loader's own counts give it.
+#[inline]
+pub fn counted_epoch() -> Option<u64> {
+    // `abi/dispatch` computes the same in assembly.
+    state::counts().map(|(loads, objects)| loads << 32 | u64::from(objects))
+}
+
 /// The epoch, unless it would take a survey to know.
 #[inline]
 pub fn known_epoch() -> Option<u64> {
-    // `abi/dispatch` computes the same in assembly.
-    let counted = state::counts().map(|(loads, objects)| loads << 32 | u64::from(objects));
-    counted.or_else(|| {
+    counted_epoch().or_else(|| {
         LAST.get().filter(|last| last.1.iter().all(|word| word.holds())).map(|last| last.0)
     })
 }

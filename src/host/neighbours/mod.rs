@@ -82,6 +82,8 @@ pub struct Neighbours {
     code: (usize, usize),
     /// For that object, the OpenBLAS and the OpenMP runtime.
     check_words: [CheckWord; 3],
+    /// The loader's epoch when they last held. Each takes a system call to check.
+    checked_at: Option<u64>,
     /// The loader's epoch, if an MKL or a BLIS may come, go or gain its threads.
     expires_after: Option<u64>,
     pub blas: Blas,
@@ -124,8 +126,15 @@ impl Neighbours {
 
     #[inline]
     pub fn of(caller: Caller) -> Self {
+        let now = loader::counted_epoch();
         match Self::remembered(caller) {
-            Some((_, known)) if known.holds() => known,
+            Some((_, known)) if now.is_some() && known.checked_at == now => known,
+            Some((index, known)) if known.holds() => {
+                if now.is_some() {
+                    KNOWN[index].set(Self { checked_at: now, ..known });
+                }
+                known
+            }
             stale => Self::learn(caller, stale.map(|(index, _)| index)),
         }
     }
@@ -172,6 +181,7 @@ impl Neighbours {
         Self {
             code: (code.start, code.end),
             check_words: [own, openblas.map(|found| found.0), runtime].map(check_word),
+            checked_at: None,
             expires_after: scope
                 .objects()
                 .any(|object| vendor::may_have_count(object))
