@@ -489,17 +489,20 @@ group! {
     }
 }
 /// Room for all of a small symmetric operand, whose product is then like any other.
-pub const WHOLE_SYMMETRIC: usize = 4 << 10;
+pub const WHOLE_SYMMETRIC: usize = 16 << 10;
 group! {
-    /// The same for a result of syr2k, which one whole product and its transpose then make.
-    WHOLE_SYR2K: WholeSyr2k {
-        /// If k is so short that the passes over the result cost as much as the product.
-        shallow: 4 << 10,
-        deep: 16 << 10,
+    /// When a symmetric result comes from one whole product, and not from tiles that straddle its diagonal.
+    WHOLE_RESULT: WholeResult {
+        /// The room for it. That always pays for syr2k, whose second term is the transpose of the first.
+        room: 16 << 10,
+        /// Except if k is so short that the passes over a larger result cost as much as the product.
+        shallow_syr2k: 4 << 10,
+        /// For syrk it is twice the arithmetic, so its columns must be as short as this,
+        syrk_column: 64,
+        /// or A as small as this.
+        syrk_operand: 3 << 10,
     }
 }
-/// The longest column of a result of syrk that is computed so, with twice the arithmetic.
-pub const WHOLE_SYRK: usize = 64;
 /// The reals in the right-hand sides of a solve of low order, beyond which vectors repay their copies.
 pub const LOW_ORDER_SOLVE: usize = 50;
 /// A matrix of short rows with up to this many elements is multiplied before it could be

@@ -193,7 +193,9 @@ impl Walk<'_> {
     #[inline(always)]
     pub fn is_across(self) -> bool {
         let (geometry, (m, n)) = (self.geometry, self.shape);
-        let is_wide = n > geometry.nr && (m < SMALL_SIDE || n * self.depth >= ACROSS_WORK);
+        // Each row of tiles takes a call, as each strip would.
+        let has_few_rows = m < SMALL_SIDE && m * geometry.nr <= 2 * n * geometry.mr;
+        let is_wide = n > geometry.nr && (has_few_rows || n * self.depth >= ACROSS_WORK);
         let suits = m <= geometry.mr || (is_wide && geometry.is_resident((m, n), self.depth));
         suits && !self.packed[1] && self.region == Region::ALL
     }

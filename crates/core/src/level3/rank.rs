@@ -4,7 +4,7 @@ use crate::context::{Buffer, Context};
 use crate::engine::{self, Operand};
 use crate::kernel::{Element, Kernels, Update};
 use crate::out_of_line;
-use crate::tuning::{DOTS, STACK_PACK, WHOLE_SYR2K, WHOLE_SYRK};
+use crate::tuning::{DOTS, STACK_PACK, WHOLE_RESULT};
 use crate::view::{Band, Mat, MatMut, Op, Region, Symmetry, Uplo, VectorMut, blocks};
 use core::ops::Range;
 
@@ -40,16 +40,16 @@ pub fn rank_update<T: Element>(
     let [left, right] = [a, b.unwrap_or(a)].map(|side| side.t_if(trans));
     let (k, has_terms) = (left.cols(), !update.alpha.is_zero() && !a.is_empty());
     let is_shallow = 2 * k < DOTS.least_depth;
-    let most = match b {
-        None => WHOLE_SYRK / size_of::<T>(),
-        Some(_) if is_shallow => const { (WHOLE_SYR2K.shallow / size_of::<T>()).isqrt() },
-        Some(_) => const { (WHOLE_SYR2K.deep / size_of::<T>()).isqrt() },
+    let fits = |columns: usize, bytes: usize| n.saturating_mul(columns) <= bytes / size_of::<T>();
+    let is_whole = match b {
+        Some(_) => !is_shallow || fits(n, WHOLE_RESULT.shallow_syr2k),
+        None => fits(1, WHOLE_RESULT.syrk_column) || fits(k, WHOLE_RESULT.syrk_operand),
     };
     make_diagonal_real(c.rb_mut());
-    if has_terms && n <= most && c.is_column_major() {
+    if has_terms && is_whole && fits(n, WHOLE_RESULT.room) && c.is_column_major() {
         // Tiles would mostly straddle the diagonal, and one whole product holds both terms.
         out_of_line(|| {
-            let (mut buffer, kernels) = (Buffer::<{ WHOLE_SYR2K.deep }>::new(), cx.kernels());
+            let (mut buffer, kernels) = (Buffer::<{ WHOLE_RESULT.room }>::new(), cx.kernels());
             let mut whole = MatMut::within(buffer.elements(), n, n);
             add(Update::copy(), a, b.unwrap_or(a), whole.rb_mut(), Region::ALL);
             kernels.merge(&update, whole.rb(), c.rb_mut(), region);
@@ -78,7 +78,7 @@ fn merge_transpose<T: Element>(
     mut c: MatMut<T>,
     region: Region,
 ) {
-    let (n, mut buffer) = (c.rows(), Buffer::<{ WHOLE_SYR2K.deep / 2 }>::new());
+    let (n, mut buffer) = (c.rows(), Buffer::<{ WHOLE_RESULT.room / 2 }>::new());
     let mut room = buffer.elements();
     for cols in blocks(0..n, if n * n <= room.len() { n } else { n / 2 }) {
         let rows = region.reach(cols.clone(), n);
