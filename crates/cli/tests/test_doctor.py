@@ -221,7 +221,8 @@ def test_the_verdict_comes_first(native, tmp_path):
     [
         ("pmulld %xmm0, %xmm1", "SSE4.1, which this CPU lacks.*`keelblas run` cures", "run --"),
         ("cpuid; pmulld %xmm0, %xmm1", "`keelblas run` cures", "run --"),
-        ("vpaddd %ymm0, %ymm1, %ymm2", "may die.*libnew.so uses AVX2", "slow.*--emulate"),
+        ("vpaddd %ymm0, %ymm1, %ymm2", "libnew.so uses AVX2.*`keelblas run` cures", "run --"),
+        ("rdrand %eax", "may die.*libnew.so uses RDRAND", "slow.*--emulate"),
         ("vpaddd %zmm0, %zmm1, %zmm2", "may die.*AVX-512F", "--emulate` cannot help"),
         ("cpuid; vpaddd %zmm0, %zmm1, %zmm2", "^No sign", "^None"),
         ("tzcnt %eax, %eax", "^No sign", "^None"),

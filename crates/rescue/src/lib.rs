@@ -40,7 +40,7 @@ static RESCUE: Rescue = Rescue {
     early: || {
         // It may have been blocked across `exec`.
         Mask::NONE.with(libc::SIGILL).apply(libc::SIG_UNBLOCK);
-        arch::silent::watch_loader();
+        arch::early();
     },
     start: || {
         masks::look_up();
@@ -51,6 +51,8 @@ static RESCUE: Rescue = Rescue {
     },
     handle: signals::handle,
     note_action: probe::note_action,
+    has_own_registers: arch::has_own_registers,
+    around_handler: arch::around_handler,
 };
 
 #[cfg(not(test))]

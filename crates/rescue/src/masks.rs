@@ -3,7 +3,7 @@
 use std::ffi::{c_int, c_void};
 use std::ptr::null;
 
-use keelblas_runtime::actions::Action;
+use keelblas_runtime::actions::{self, Action};
 use keelblas_runtime::kernel::Mask;
 use keelblas_runtime::next::Next;
 use libc::{SIG_SETMASK, SIG_UNBLOCK, SIGILL, sigset_t};
@@ -137,9 +137,14 @@ unsafe extern "C" fn sigset(signal: c_int, handler: usize) -> usize {
     // SAFETY: the same contract, and libc defines it with this type.
     unsafe {
         if signal != SIGILL {
-            return sigset::NEXT
-                .function::<Real>()
-                .map_or(libc::SIG_ERR, |real| real(signal, handler));
+            let real = |handler| {
+                sigset::NEXT.function::<Real>().map_or(libc::SIG_ERR, |real| real(signal, handler))
+            };
+            return if handler == SIG_HOLD {
+                real(handler)
+            } else {
+                actions::relayed(signal, handler, real)
+            };
         }
         libc::sigaction(SIGILL, if handler == SIG_HOLD { null() } else { &new }, &mut old);
     }

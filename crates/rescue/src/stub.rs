@@ -74,7 +74,9 @@ impl Stub {
         let sp = arch::sp(state);
         state.pc = self.pc as u64;
         // SAFETY: the operation is the host's own, on its own registers.
-        let outcome = self.operation.execute(state, &mut unsafe { Guarded::new() });
+        let mut host = unsafe { Guarded::new() };
+        let outcome =
+            arch::with_own_registers(state, |state| self.operation.execute(state, &mut host));
         // A stub cannot move the stack, so such an instruction traps and is run again.
         let is_done = outcome.is_ok() && arch::sp(state) == sp;
         self.region

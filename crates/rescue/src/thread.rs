@@ -19,11 +19,13 @@ pub struct Thread {
     /// Whether the host takes SIGILL to be blocked, because its handler is running.
     pub holds_sigill: Cell<bool>,
     pub owes_sigill: Cell<bool>,
+    #[cfg(target_arch = "x86_64")]
+    pub upper: Cell<crate::arch::upper::Upper>,
 }
 
 std::arch::global_asm!(
     ".pushsection .tbss, \"awT\", %nobits",
-    ".balign 8",
+    ".balign 16",
     ".globl keelblas_thread",
     ".hidden keelblas_thread",
     "keelblas_thread: .zero {}",

@@ -15,7 +15,7 @@ use libc::{SA_NODEFER, SA_ONSTACK, SA_RESETHAND, SA_RESTART, SA_SIGINFO, SIG_DFL
 
 use crate::delivery::{ENTRIES, SLOTS};
 use crate::kernel::{self, Mask};
-use crate::{FATAL, Role};
+use crate::{FATAL, LAST_SIGNAL, Role};
 
 pub type Sigaction =
     unsafe extern "C" fn(c_int, *const libc::sigaction, *mut libc::sigaction) -> c_int;
@@ -104,8 +104,9 @@ impl Slot {
 
 /// The first always holds the default action.
 fn slots(signal: c_int) -> &'static [Slot; SLOTS] {
-    static ALL: [[Slot; SLOTS]; FATAL.len()] = [const { [const { Slot::new() }; _] }; _];
-    &ALL[FATAL.iter().position(|&fatal| fatal == signal).unwrap_or(0)]
+    static ALL: [[Slot; SLOTS]; LAST_SIGNAL as usize + 1] =
+        [const { [const { Slot::new() }; _] }; _];
+    ALL.get(signal as usize).unwrap_or(&ALL[0])
 }
 
 pub(crate) fn in_slot(signal: c_int, slot: usize) -> Action {
@@ -133,6 +134,19 @@ fn keep(signal: c_int, action: Action) -> usize {
     })
 }
 
+/// What the kernel gets for a handler whose signal is only relayed. The flags and the mask stay the host's.
+fn relay(signal: c_int, handler: usize) -> usize {
+    let action = Action::new(handler, 0);
+    let is_due = action.has_handler() && slot_of(handler).is_none() && Role::get().relays(signal);
+    if is_due { ENTRIES[keep(signal, action)] as usize } else { handler }
+}
+
+/// For one of libc's functions that takes a handler and gives the old one.
+pub fn relayed(signal: c_int, handler: usize, real: impl FnOnce(usize) -> usize) -> usize {
+    let old = real(relay(signal, handler));
+    slot_of(old).map_or(old, |slot| in_slot(signal, slot).handler)
+}
+
 /// `sigaction` as the host sees it, on top of `real`.
 ///
 /// # Safety
@@ -152,6 +166,7 @@ pub(crate) unsafe fn exchange(
         if is_wrapped {
             new = new.wrapped(role, signal, keep(signal, new));
         }
+        new.handler = relay(signal, new.handler);
         // The kernel would kill a handler that traps with SIGILL blocked.
         role.rescue.inspect(|_| new.mask = new.mask.without(libc::SIGILL));
         new.to_c()
@@ -162,7 +177,8 @@ pub(crate) unsafe fn exchange(
         if let (0, Some(old)) = (status, old.as_mut())
             && let Some(slot) = slot_of(old.sa_sigaction)
         {
-            *old = in_slot(signal, slot).to_c();
+            let own = in_slot(signal, slot);
+            if role.takes(signal) { *old = own.to_c() } else { old.sa_sigaction = own.handler }
         }
         status
     }

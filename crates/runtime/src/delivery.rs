@@ -63,10 +63,27 @@ unsafe extern "C-unwind" fn on_signal<const SLOT: usize>(
     info: *mut siginfo_t,
     context: *mut ucontext_t,
 ) {
+    let action = actions::in_slot(number, SLOT);
+    if !Role::get().takes(number) {
+        // SAFETY: these are the arguments that it would have had without us.
+        return unsafe { call(action.handler, number, info, context) };
+    }
     // SAFETY: with SA_SIGINFO the kernel passes both, and they are this handler's alone.
     let (info, context) = unsafe { (&mut *info, &mut *context) };
-    let mut signal = Signal { number, action: actions::in_slot(number, SLOT), info, context };
+    let mut signal = Signal { number, action, info, context };
     Role::get().rescue_of(number).map_or(Signal::deliver as fn(&mut _), |r| r.handle)(&mut signal);
+}
+
+/// # Safety
+/// The host gave `handler` for this signal. One that takes a single argument ignores the other two, as it
+/// does when the kernel calls it.
+unsafe fn call(handler: usize, number: c_int, info: *mut siginfo_t, context: *mut ucontext_t) {
+    // SAFETY: the caller's promise.
+    let mut call = || unsafe { transmute::<usize, Handler>(handler)(number, info, context) };
+    match Role::get().rescue {
+        Some(rescue) => (rescue.around_handler)(&mut call),
+        None => call(),
+    }
 }
 
 /// A signal on its way to the host.
@@ -96,11 +113,8 @@ impl Signal<'_> {
                 if self.action.flags & SA_RESETHAND != 0 {
                     actions::reset(self.number);
                 }
-                // SAFETY: the host gave this address as a handler, and one that takes a single
-                // argument ignores the other two, as it does when the kernel calls it.
-                unsafe {
-                    transmute::<usize, Handler>(handler)(self.number, self.info, self.context)
-                };
+                // SAFETY: it is the action of this signal.
+                unsafe { call(handler, self.number, self.info, self.context) };
                 if kernel::position(self.context)[0] != fault.pc {
                     fault.forget(earlier);
                 }

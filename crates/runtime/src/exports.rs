@@ -44,8 +44,12 @@ macro_rules! simple {
             let mut old = Action::new(SIG_ERR, 0).to_c();
             // SAFETY: the same contract, and libc defines it with this type.
             unsafe {
-                if !Role::get().takes(number) || handler == SIG_ERR {
-                    return $name::NEXT.function::<Real>().map_or(SIG_ERR, |real| real(number, handler));
+                let real = |handler| $name::NEXT.function::<Real>().map_or(SIG_ERR, |real| real(number, handler));
+                if handler == SIG_ERR {
+                    return real(handler);
+                }
+                if !Role::get().takes(number) {
+                    return actions::relayed(number, handler, real);
                 }
                 set(number, &Action::new(handler, $flags).to_c(), &mut old);
             }

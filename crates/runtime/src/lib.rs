@@ -27,6 +27,8 @@ pub const FATAL: [c_int; 7] = [SIGILL, SIGSEGV, SIGBUS, SIGFPE, SIGABRT, SIGTRAP
 /// SIGILL, and the signals that an emulated instruction may raise.
 pub const RESCUED: [c_int; 4] = [SIGILL, SIGSEGV, SIGBUS, SIGFPE];
 
+const LAST_SIGNAL: c_int = 64;
+
 /// What the rescue library adds.
 pub struct Rescue {
     /// Runs in [`start::early`], and under its rule.
@@ -37,6 +39,10 @@ pub struct Rescue {
     pub handle: fn(&mut delivery::Signal),
     /// Hears that this thread has set SIGILL's action, and whether it asked for the old one.
     pub note_action: fn(bool),
+    /// Whether it emulates registers, which the kernel does not keep from a handler.
+    pub has_own_registers: fn() -> bool,
+    /// Keeps them from one.
+    pub around_handler: fn(&mut dyn FnMut()),
 }
 
 #[derive(Clone, Copy)]
@@ -69,6 +75,13 @@ impl Role {
 
     fn takes(self, signal: c_int) -> bool {
         self.records && FATAL.contains(&signal) || self.rescue_of(signal).is_some()
+    }
+
+    /// Whether the signal's handlers must come through us, although we have no other use for it.
+    fn relays(self, signal: c_int) -> bool {
+        (1..=LAST_SIGNAL).contains(&signal)
+            && !self.takes(signal)
+            && self.rescue.is_some_and(|rescue| (rescue.has_own_registers)())
     }
 
     fn emulates(self, signal: c_int) -> bool {

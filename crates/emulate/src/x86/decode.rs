@@ -5,8 +5,8 @@ use yaxpeax_arch::{Decoder, LengthedInstruction, U8Reader};
 use yaxpeax_x86::long_mode::{self as decoded, DecodeError, InstDecoder, Instruction, Opcode};
 use yaxpeax_x86::long_mode::{RegSpec, register_class as class};
 
-use super::Segment;
 use super::table::{self, Meaning};
+use super::{LONGEST, Segment, errata};
 use crate::{Flow, Target};
 
 #[derive(Clone, Copy)]
@@ -17,10 +17,23 @@ pub struct Operation {
     /// The destination and three sources, as a VEX form has them. A shorter form's first source is
     /// its destination, and its third is xmm0.
     pub(super) operands: [Operand; 4],
+    /// How many of them the instruction names.
+    pub(super) count: usize,
     pub(super) immediate: u32,
     pub(super) is_vex: bool,
-    /// REX.W.
+    /// VEX.L.
+    pub(super) is_256: bool,
+    /// REX.W or VEX.W.
     pub(super) is_wide: bool,
+}
+
+impl Operation {
+    /// The size of its operand in memory, if it has one that is contiguous.
+    pub fn memory_bytes(&self) -> Option<usize> {
+        let is_contiguous =
+            |it: &&Operand| matches!(it.place, Place::Memory(at) if !at.has_vector_index);
+        self.operands.iter().find(is_contiguous).map(|operand| operand.bits as usize / 8)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -45,6 +58,7 @@ pub struct Address {
     pub base: Option<Base>,
     /// A register and its scale.
     pub index: Option<(u8, u8)>,
+    pub has_vector_index: bool,
     pub displacement: i32,
     pub has_32_bits: bool,
 }
@@ -64,59 +78,79 @@ fn instruction_at(code: &[u8]) -> Result<Instruction, DecodeError> {
 
 /// The instruction at the start of `code`, if the table has it.
 pub fn decode(code: &[u8]) -> Option<Operation> {
-    let instruction = instruction_at(code).ok()?;
+    let second_try =
+        || instruction_at(errata::without_w(code)?.get(..code.len().min(LONGEST))?).ok();
+    let instruction = instruction_at(code).ok().or_else(second_try)?;
     let prefixes = instruction.prefixes;
-    if prefixes.lock() || prefixes.evex().is_some() {
+    if prefixes.lock() || prefixes.evex().is_some() || errata::is_illegal(&instruction, code) {
         return None;
     }
-    let (feature, meaning) = table::find(instruction.opcode(), prefixes.vex().map(|vex| vex.l()))?;
+    let (opcode, vex) = (instruction.opcode(), prefixes.vex());
+    let (mut feature, meaning) = table::find(opcode, vex.map(|vex| vex.l()))?;
+    let is_wide = vex.map_or(prefixes.rex().is_some_and(|rex| rex.w()), |vex| vex.w());
     let xmm0 = Operand { place: Place::Vector(0), bits: 128 };
     let (mut given, mut count, mut immediate) = ([xmm0; 4], 0, 0);
     for index in 0..instruction.operand_count() {
         match instruction.operand(index) {
-            decoded::Operand::ImmediateU8 { imm } => immediate = imm,
-            decoded::Operand::ImmediateI8 { imm } => immediate = imm as u8,
+            decoded::Operand::ImmediateU8 { imm } => immediate = imm.into(),
+            decoded::Operand::ImmediateI8 { imm } => immediate = (imm as u8).into(),
             _ => (given[count], count) = (operand(&instruction, index)?, count + 1),
         }
     }
-    // With an MMX register this is an SSE instruction, which needs no help.
-    if instruction.opcode() == Opcode::PEXTRW && given[1].bits != 128 {
-        return None;
+    errata::resize(&instruction, is_wide, &mut given[..count]);
+    let is_memory = given.map(|operand| matches!(operand.place, Place::Memory(_)));
+    let mut operands = match count {
+        3.. => given,
+        _ => [given[0], if is_memory[0] { xmm0 } else { given[0] }, given[1], xmm0],
+    };
+    match opcode {
+        // With an MMX register this is an SSE instruction, which needs no help.
+        Opcode::PEXTRW if given[1].bits != 128 => return None,
+        Opcode::VBROADCASTSS | Opcode::VBROADCASTSD if !is_memory[1] => feature = Feature::Avx2,
+        Opcode::VMASKMOVDQU => {
+            let place =
+                Place::Memory(Address { base: Some(Base::General(7)), ..no_address(&instruction) });
+            operands = [Operand { place, bits: 128 }, given[1], given[0], xmm0];
+        }
+        // The sixty forms are regular, so one meaning serves them all.
+        _ if feature == Feature::Fma => {
+            let byte = *errata::after_long_vex(code).get(2)?;
+            (operands[3], immediate) = (given[0], u32::from(byte) | u32::from(is_wide) << 8);
+            if byte & 9 == 9 {
+                operands[2].bits = if is_wide { 64 } else { 32 };
+            }
+        }
+        _ if matches!(meaning, Meaning::Gather(..)) => {
+            let Place::Memory(address) = &mut operands[1].place else { return None };
+            (address.index, address.has_vector_index) = (Some(errata::vector_index(code)?), true);
+        }
+        _ => {}
     }
     Some(Operation {
         feature,
         length: instruction.len().to_const() as usize,
         meaning,
-        operands: if count > 2 { given } else { [given[0], given[0], given[1], xmm0] },
-        immediate: immediate.into(),
-        is_vex: prefixes.vex().is_some(),
-        is_wide: prefixes.rex().is_some_and(|rex| rex.w()),
+        operands,
+        count,
+        immediate,
+        is_vex: vex.is_some(),
+        is_256: vex.is_some_and(|vex| vex.l()),
+        is_wide,
     })
 }
 
-/// yaxpeax-x86 2.2 gives the general registers of `pextr`, `pinsr` and `crc32` the right number but
-/// the wrong kind, and mistakes the size of the source of `crc32` and `vround`.
 fn operand(instruction: &Instruction, index: u8) -> Option<Operand> {
-    use Opcode::*;
-    let (place, bytes) = match (instruction.operand(index), instruction.opcode(), index) {
-        (decoded::Operand::Register { reg }, PINSRB | PINSRD | PINSRQ, 1)
-        | (decoded::Operand::Register { reg }, PEXTRB | PEXTRW | PEXTRD | PEXTRQ, 0)
-        | (decoded::Operand::Register { reg }, EXTRACTPS | CRC32, 0) => {
+    let (place, bytes) = match instruction.operand(index) {
+        decoded::Operand::Register { reg } if errata::is_general(instruction.opcode(), index) => {
             (Place::General(reg.num() & 15), 8)
         }
-        (decoded::Operand::Register { reg }, ..) => (register(reg), reg.width()),
+        decoded::Operand::Register { reg } => (register(reg), reg.width()),
         _ => {
             let bytes = instruction.mem_size().and_then(|size| size.bytes_size());
             (Place::Memory(address(instruction, index)?), bytes.unwrap_or(16))
         }
     };
-    let bits = match (instruction.opcode(), index, bytes) {
-        (CRC32, 1, 2..) if instruction.prefixes.rex().is_some_and(|rex| rex.w()) => 64,
-        (CRC32, 1, 2..) => 32 >> u32::from(instruction.prefixes.operand_size()),
-        (VROUNDPS | VROUNDPD, 1, _) => operand(instruction, 0)?.bits,
-        _ => 8 * u32::from(bytes),
-    };
-    Some(Operand { place, bits })
+    Some(Operand { place, bits: 8 * u32::from(bytes) })
 }
 
 fn register(register: RegSpec) -> Place {
@@ -143,17 +177,27 @@ fn address(instruction: &Instruction, index: u8) -> Option<Address> {
         }
         _ => return None,
     };
-    let prefixes = instruction.prefixes;
     Some(Address {
-        segment: prefixes.fs().then_some(Segment::Fs).or(prefixes.gs().then_some(Segment::Gs)),
         base: base.map(|base| match base.class() {
             class::RIP | class::EIP => Base::NextInstruction,
             _ => Base::General(base.num() & 15),
         }),
         index: index.map(|(index, scale)| (index.num() & 15, scale)),
         displacement,
-        has_32_bits: prefixes.address_size(),
+        ..no_address(instruction)
     })
+}
+
+/// What the prefixes alone say of an address.
+fn no_address(Instruction { prefixes, .. }: &Instruction) -> Address {
+    Address {
+        segment: prefixes.fs().then_some(Segment::Fs).or(prefixes.gs().then_some(Segment::Gs)),
+        base: None,
+        index: None,
+        has_vector_index: false,
+        displacement: 0,
+        has_32_bits: prefixes.address_size(),
+    }
 }
 
 /// Whether the instruction goes on past the end of `code`.

@@ -1,12 +1,13 @@
-//! Instructions that use general registers or flags.
+//! Instructions that use general registers, flags or MXCSR.
 
+use super::float::Unit;
 use super::integer::lanes_of;
 use super::machine::{DESTINATION, FIRST, Machine, SECOND};
-use super::{CARRY, Fxsave, OVERFLOW, STATUS, ZERO};
-use crate::lanes::{replace, unsigned};
+use super::{CARRY, Fxsave, OVERFLOW, PARITY, STATUS, Sse2, ZERO};
+use crate::lanes::{low, replace, unsigned};
 use crate::{CASTAGNOLI, Stop};
 
-type Done = Result<(), Stop>;
+pub type Done = Result<(), Stop>;
 
 /// The flags that `lahf` and `sahf` move.
 const IN_AH: u64 = STATUS & !OVERFLOW;
@@ -81,8 +82,40 @@ pub fn insert_and_clear(on: &mut Machine) -> Done {
     on.write(merged & !lanes_of(immediate, 32))
 }
 
-pub fn test(on: &mut Machine) -> Done {
-    let (a, b) = (on.read(FIRST)?, on.read(SECOND)?);
-    on.state.set_status(&[(ZERO, a & b == 0), (CARRY, !a & b == 0)]);
+/// Of the bits that are set in `which`.
+pub fn test(on: &mut Machine, which: u128) -> Done {
+    let [a, b] = on.read_both()?;
+    let is_none = |of: fn(u128, u128) -> u128| (of(a[0], b[0]) | of(a[1], b[1])) & which == 0;
+    on.state.set_status(&[(ZERO, is_none(|a, b| a & b)), (CARRY, is_none(|a, b| !a & b))]);
+    Ok(())
+}
+
+/// Of the first lanes. If `signals`, even a quiet NaN is invalid.
+pub fn compare(on: &mut Machine, bits: u32, signals: bool) -> Done {
+    let operands = [on.read(FIRST)?, on.read(SECOND)?].map(|x| low(x, bits));
+    let mut unit = Unit { host: on.host, mxcsr: on.state.fx.mxcsr };
+    let [less, equal, unordered] = unit.relations(bits, operands, signals)?.map(|x| x & 1 == 1);
+    on.state.fx.mxcsr = unit.mxcsr;
+    on.state.set_status(&[
+        (CARRY, less || unordered),
+        (ZERO, equal || unordered),
+        (PARITY, unordered),
+    ]);
+    Ok(())
+}
+
+/// The processor tries the value, since it alone knows which bits are reserved.
+pub fn load_mxcsr(on: &mut Machine) -> Done {
+    let mut mxcsr = on.read(DESTINATION)? as u32;
+    on.host.compute(Sse2::movaps, [0; 2], &mut mxcsr)?;
+    on.state.fx.mxcsr = mxcsr;
+    Ok(())
+}
+
+pub fn clear_vectors(Machine { state, .. }: &mut Machine, lower_too: bool) -> Done {
+    state.upper = [0; _];
+    if lower_too {
+        state.fx.xmm = [0; _];
+    }
     Ok(())
 }

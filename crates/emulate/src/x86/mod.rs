@@ -1,16 +1,21 @@
 //! x86-64: the registers, and what an operation needs of its host.
 
+mod bits;
 mod decode;
+mod errata;
 mod float;
 mod general;
 mod integer;
 mod machine;
+mod masked;
+mod soft;
+mod sse2;
 mod strings;
 mod table;
 
 use crate::Stop;
 pub use decode::{Operation, decode, flow, is_cut_short};
-pub use table::VEX_MNEMONICS;
+pub use sse2::Sse2;
 
 pub const LONGEST: usize = 15;
 
@@ -51,6 +56,10 @@ pub struct State {
 }
 
 impl State {
+    fn vector(&self, number: u8) -> [u128; 2] {
+        [&self.fx.xmm, &self.upper].map(|halves| halves[usize::from(number)])
+    }
+
     /// Sets the six status flags: those listed as given, and the others to zero.
     fn set_status(&mut self, flags: &[(u64, bool)]) {
         let raised = flags.iter().filter(|(_, is_set)| *is_set);
@@ -64,28 +73,17 @@ pub enum Segment {
     Gs,
 }
 
-#[derive(Clone, Copy)]
-pub enum Arithmetic {
-    Add,
-    Subtract,
-    Multiply,
-}
-
 /// Memory, and the arithmetic that every x86-64 processor has.
 pub trait Host {
     /// Of up to 16 bytes, to which size alone `aligned` applies.
     fn load(&mut self, address: u64, bytes: u32, aligned: bool) -> Result<u128, Stop>;
-    /// Of up to 8 bytes.
+    /// Of up to 16 bytes.
     fn store(&mut self, address: u64, bytes: u32, value: u128) -> Result<(), Stop>;
+    /// Faults as a store of one byte would, but changes nothing.
+    fn check_writable(&mut self, address: u64) -> Result<(), Stop>;
     fn base(&mut self, segment: Segment) -> Result<u64, Stop>;
-    /// On every lane of `bits`, with the rounding, flags and traps of `mxcsr`.
-    fn compute(
-        &mut self,
-        arithmetic: Arithmetic,
-        bits: u32,
-        operands: [u128; 2],
-        mxcsr: &mut u32,
-    ) -> Result<u128, Stop>;
+    /// With the rounding, flags and traps of `mxcsr`.
+    fn compute(&mut self, what: Sse2, operands: [u128; 2], mxcsr: &mut u32) -> Result<u128, Stop>;
     /// `fistp`: the registers afterwards, and the integer.
     fn pop_integer(&mut self, fx: &Fxsave, bytes: u32) -> Result<(Fxsave, u128), Stop>;
 }

@@ -22,7 +22,7 @@ pub enum Answer {
 }
 
 pub fn compare(on: &mut Machine, lengths: Lengths, answer: Answer) -> Result<(), Stop> {
-    let (pattern, text) = (on.read(FIRST)?, on.read_unaligned(SECOND)?);
+    let (pattern, text) = (on.read(FIRST)?, on.read(SECOND)?);
     let control = on.operation.immediate;
     let bits = 8 << (control & 1);
     let count = 128 / bits;
@@ -69,6 +69,9 @@ pub fn compare(on: &mut Machine, lengths: Lengths, answer: Answer) -> Result<(),
         on.state.general[1] = index.unwrap_or(count).into();
     } else {
         on.state.fx.xmm[0] = if alternative { lanes_of(found, bits) } else { found.into() };
+        if on.operation.is_vex {
+            on.state.upper[0] = 0;
+        }
     }
     on.state.set_status(&[
         (CARRY, found != 0),

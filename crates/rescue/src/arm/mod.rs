@@ -54,6 +54,21 @@ pub fn store(state: &State, context: &mut ucontext_t) {
     unsafe { (&raw mut *machine).byte_add(SIMD).cast::<Simd>().write(state.simd) };
 }
 
+pub fn early() {}
+
+/// Every emulated instruction uses only registers that the processor has.
+pub fn has_own_registers() -> bool {
+    false
+}
+
+pub fn with_own_registers<R>(state: &mut State, work: impl FnOnce(&mut State) -> R) -> R {
+    work(state)
+}
+
+pub fn around_handler(handler: &mut dyn FnMut()) {
+    handler();
+}
+
 pub fn sp(state: &State) -> u64 {
     state.general[31]
 }

@@ -6,8 +6,6 @@ use keelblas_protocol::features::Feature;
 use crate::image::Image;
 use crate::trap::Code;
 
-pub fn watch_loader() {}
-
 pub fn original(_: &[u8]) -> Option<Code> {
     None
 }

@@ -1,17 +1,21 @@
 //! Encodings and operands for x86-64, described by iced-x86.
 
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
 use fastrand::Rng;
 use iced_x86::{Code, CpuidFeature, Decoder, DecoderOptions, EncodingKind, FastFormatter};
-use iced_x86::{Instruction, Mnemonic, OpKind, Register};
+use iced_x86::{Instruction, Mnemonic, OpKind, Register, RflagsBits};
 
 use keelblas_emulate::lanes::{build, unsigned};
-use keelblas_emulate::{CARRY, STATUS, State, VEX_MNEMONICS, ZERO};
+use keelblas_emulate::{ADJUST, CARRY, OVERFLOW, PARITY, SIGN, STATUS, State, ZERO};
 use keelblas_protocol::feature_of_iced;
 use keelblas_protocol::features::Feature;
 
 use super::processor::{CODE, EDGE, Outcome, PAGE, Processor, WINDOW};
 use super::{Case, vector};
 use crate::arch;
+pub use crate::arch::store;
 
 pub const USUAL: u64 = 700_000;
 pub const TRAP: &[u8] = &[0x0f, 0x0b];
@@ -19,44 +23,26 @@ const GS_BASE: u64 = 0x1230;
 
 pub fn processor_has_all() -> bool {
     is_x86_feature_detected!("avx2")
-        && is_x86_feature_detected!("bmi1")
+        && is_x86_feature_detected!("bmi2")
+        && is_x86_feature_detected!("fma")
+        && is_x86_feature_detected!("adx")
         && is_x86_feature_detected!("aes")
         && is_x86_feature_detected!("movbe")
 }
 
-/// Where a signal's frame says which parts it holds, and where it holds the upper halves.
-const PARTS: usize = 512;
-const UPPER: usize = 576;
-
 pub fn load(context: &libc::ucontext_t) -> State {
-    let area = context.uc_mcontext.fpregs;
-    // SAFETY: with AVX, the frame goes on as `xsave` writes it.
-    let upper = unsafe {
-        let is_saved = area.byte_add(PARTS).cast::<u8>().read() & 4 != 0;
-        if is_saved { area.byte_add(UPPER).cast::<[u128; 16]>().read_unaligned() } else { [0; 16] }
-    };
-    State { upper, ..arch::load(context).unwrap() }
+    arch::upper::ask_processor();
+    arch::load(context).unwrap()
 }
 
-pub fn store(state: &State, context: &mut libc::ucontext_t) {
-    let area = context.uc_mcontext.fpregs;
-    arch::store(state, context);
-    // SAFETY: as in `load`.
-    unsafe {
-        *area.byte_add(PARTS).cast::<u8>() |= 4;
-        area.byte_add(UPPER).cast::<[u128; 16]>().write_unaligned(state.upper);
-    }
-}
-
+/// A VEX form of AES needs AVX as well, and then that is what it is counted under.
 fn feature(code: Code) -> Option<Feature> {
-    let mut features =
-        code.cpuid_features().iter().filter_map(|f| feature_of_iced!(CpuidFeature, f));
-    let name = || format!("{:?}", code.mnemonic()).to_uppercase();
+    let features = code.cpuid_features().iter().map(|it| feature_of_iced!(CpuidFeature, it));
+    let features = features.map(|it| it.filter(|it| it.is_emulated()));
     match (code.encoding(), code.mnemonic()) {
         (_, Mnemonic::Lahf | Mnemonic::Sahf) => Some(Feature::Lahf),
-        (_, Mnemonic::Tzcnt) => features.next(),
-        (EncodingKind::Legacy, _) => features.find(|feature| feature.is_emulated()),
-        (EncodingKind::VEX, _) => features.next().filter(|_| VEX_MNEMONICS.contains(&&*name())),
+        (EncodingKind::Legacy, _) => features.flatten().next(),
+        (EncodingKind::VEX, _) => features.collect::<Option<Vec<_>>>()?.into_iter().max(),
         _ => None,
     }
 }
@@ -85,6 +71,11 @@ pub fn is_ours(code: &[u8]) -> Option<bool> {
 fn encoding(random: &mut Rng) -> Vec<u8> {
     let mut code: Vec<u8> =
         [0x67, 0x64, 0x65, 0x2e, 0x66].into_iter().filter(|_| random.u8(..12) == 0).collect();
+    if random.bool() {
+        code.retain(|&prefix| prefix != 0x66 || random.u8(..4) == 0);
+        code.extend(vex_encoding(random));
+        return code;
+    }
     code.extend(
         random.choice([None, Some(0x66), Some(0x66), Some(0x66), Some(0xf2), Some(0xf3)]).unwrap(),
     );
@@ -96,36 +87,82 @@ fn encoding(random: &mut Rng) -> Vec<u8> {
             0x0f,
             random.choice([0x12, 0x16, 0x7c, 0x7d, 0xb8, 0xbc, 0xbd, 0xd0, 0xf0]).unwrap(),
         ]),
-        3 => code.extend([0x0f, 0x38, random.u8(0xf0..=0xf1)]),
+        3 => code.extend([0x0f, 0x38, random.choice([0xf0, 0xf1, 0xf6]).unwrap()]),
         4 => code.extend([0x0f, random.choice([0x38, 0x3a]).unwrap(), random.u8(0xdb..=0xdf)]),
         5 | 6 => code.extend([0x0f, 0x3a, random.u8(0x60..0x64)]),
         7..11 => code.extend([0x0f, 0x3a, random.u8(..0x48)]),
         _ => code.extend([0x0f, 0x38, random.u8(..0x42)]),
     }
-    if random.u8(..4) == 0 {
-        code = with_vex(random, &code).unwrap_or(code);
-    }
     code.extend(random.u64(..).to_le_bytes());
     code
 }
 
-/// The same opcode behind a VEX prefix, which takes the place of the others.
-fn with_vex(random: &mut Rng, code: &[u8]) -> Option<Vec<u8>> {
-    let (map, opcode) = match code {
-        [.., 0x0f, 0x38, opcode] => (2, *opcode),
-        [.., 0x0f, 0x3a, opcode] => (3, opcode + 0x48 * u8::from(*opcode < 5)),
-        [.., 0x0f, opcode] => (1, *opcode),
-        _ => return None,
-    };
+/// Every way that a VEX form might start: the last two bytes of the prefix, the opcode and ModRM.
+fn vex_starts() -> impl Iterator<Item = [u8; 4]> {
+    (1 << 16..4u32 << 16).map(u32::to_le_bytes).map(|[fields, opcode, map, _]| {
+        // W, L, the implied prefix, and ModRM's middle field and whether it names a register.
+        [
+            map,
+            fields & 0x87 | 0x78,
+            opcode,
+            fields & 0x38 | if fields & 0x40 == 0 { 4 } else { 0xc4 },
+        ]
+    })
+}
+
+fn completed([map, second, opcode, modrm]: [u8; 4]) -> [u8; 8] {
+    [0xc4, 0xe0 | map, second, opcode, modrm, 8, 0, 0]
+}
+
+/// For each form that we emulate, its ways of starting.
+static VEX_FORMS: LazyLock<Vec<Vec<[u8; 4]>>> = LazyLock::new(|| {
+    let mut forms = BTreeMap::<_, Vec<_>>::new();
+    for start in vex_starts() {
+        let form = decode(&completed(start)).code();
+        feature(form).inspect(|_| forms.entry(form).or_default().push(start));
+    }
+    forms.into_values().collect()
+});
+
+/// An operand that is too long would fault only at the end of a page, which few cases try.
+#[test]
+fn every_vex_form_is_decoded_with_its_size_and_nothing_else_is() {
+    let mut wrong = BTreeMap::new();
+    for code in vex_starts().map(completed) {
+        let theirs = decode(&code);
+        let has_size = theirs.op_kinds().any(is_memory) && !theirs.is_vsib();
+        let size = has_size.then(|| theirs.memory_size().size());
+        let ours = keelblas_emulate::decode(&code).map(|it| it.memory_bytes());
+        // A gather that names a register twice is refused when it runs.
+        let is_bad_gather = theirs.is_invalid() && matches!(code[3], 0x90..=0x93);
+        if ours != feature(theirs.code()).map(|_| size) && !is_bad_gather {
+            wrong.insert((theirs.code(), code[3]), (code, ours));
+        }
+    }
+    assert!(wrong.is_empty(), "{wrong:02x?}");
+    let is_ours = |&it: &Code| it.encoding() == EncodingKind::VEX && feature(it).is_some();
+    assert_eq!(VEX_FORMS.len(), Code::values().filter(is_ours).count());
+}
+
+/// Any VEX form as often as another, or now and then one with a wrong bit.
+fn vex_encoding(random: &mut Rng) -> Vec<u8> {
+    let starts = random.choice(&*VEX_FORMS).unwrap();
+    let [map, mut second, mut opcode, modrm] = *random.choice(starts).unwrap();
     // An instruction with one source needs ones in place of the other.
-    let source = if random.bool() { 15 } else { random.u8(..16) };
-    let implied = if map == 1 { random.u8(1..4) } else { 1 };
-    Some(vec![
-        0xc4,
-        random.u8(..8) << 5 | map,
-        random.u8(..) & 0x84 | source << 3 | implied,
-        opcode,
-    ])
+    second ^= if random.bool() { 0 } else { random.u8(..) & 0x78 };
+    let mode = if modrm >= 0xc0 { 3 } else { random.u8(..3) };
+    let mut modrm = mode << 6 | modrm & 0x38 | if random.u8(..4) == 0 { 4 } else { random.u8(..8) };
+    match random.u8(..32) {
+        0..3 => second ^= random.u8(..) & 0x87,
+        3 => opcode = random.u8(..),
+        4 | 5 => modrm = random.u8(..),
+        _ => {}
+    }
+    let prefix = match map == 1 && second < 0x80 && random.bool() {
+        true => vec![0xc5, second | random.u8(..) & 0x80],
+        false => vec![0xc4, random.u8(..8) << 5 | map, second],
+    };
+    [&prefix[..], &[opcode, modrm], &random.u64(..).to_le_bytes()].concat()
 }
 
 pub fn noise(random: &mut Rng) -> (Vec<u8>, State) {
@@ -177,14 +214,24 @@ pub fn draw(random: &mut Rng, processor: &mut Processor) -> Option<Case> {
             .map(|()| build(128, bits.min(16), |_| random.i128(0..24).min(random.i128(1..3))));
     }
 
-    if decoded.op_kinds().any(|kind| kind == OpKind::Memory) {
+    if feature == Feature::Fma && random.bool() {
+        cancel(random, &decoded, &mut state);
+    }
+    if decoded.op_kinds().any(is_memory) {
         let target = match random.u8(..8) {
-            0 => EDGE + PAGE * random.u64(..2) - random.u64(..20),
+            // Makers differ on whether the bytes that it leaves out may fault.
+            _ if decoded.mnemonic() == Mnemonic::Vmaskmovdqu => {
+                EDGE - random.u64(16..WINDOW as u64)
+            }
+            _ if decoded.is_vsib() => EDGE - 32,
+            0 => EDGE + PAGE * random.u64(..2) - random.u64(..36),
             1 | 2 => EDGE - random.u64(16..WINDOW as u64),
-            _ => EDGE - 16 * random.u64(1..4),
+            _ => EDGE - 16 * random.u64(1..=4),
         };
         let error = target.wrapping_sub(address(&code, &state)?);
-        if decoded.memory_base().is_gpr() {
+        if decoded.mnemonic() == Mnemonic::Vmaskmovdqu {
+            state.general[7] = state.general[7].wrapping_add(error);
+        } else if decoded.memory_base().is_gpr() {
             let base = &mut state.general[decoded.memory_base().number()];
             *base = base.wrapping_add(error);
         } else {
@@ -193,21 +240,52 @@ pub fn draw(random: &mut Rng, processor: &mut Processor) -> Option<Case> {
         }
         (address(&code, &state)? == target).then_some(())?;
     }
+    if decoded.is_vsib() {
+        let (bits, scale) =
+            (if decoded.is_vsib64() { 64 } else { 32 }, i128::from(decoded.memory_index_scale()));
+        for halves in [&mut state.fx.xmm, &mut state.upper] {
+            let nowhere = 2 * i128::from(PAGE);
+            let offset =
+                |_| if random.u8(..16) == 0 { nowhere } else { random.i128(-32..32) } / scale;
+            halves[decoded.memory_index().number()] = build(128, bits, offset);
+        }
+    }
     let mut text = String::new();
     FastFormatter::new().format(&decode(&code), &mut text);
     Some(Case { code, state, mnemonic: format!("{:?}", decoded.code()), text, feature })
 }
 
+/// Makes one register nearly the product of the other two, so that most digits of a sum may cancel.
+fn cancel(random: &mut Rng, decoded: &Instruction, state: &mut State) {
+    let mut registers = [0, 1, 2].map(|i| decoded.op_register(i).number() % 16);
+    random.shuffle(&mut registers);
+    let bits = if format!("{:?}", decoded.mnemonic()).ends_with('d') { 64 } else { 32 };
+    let [x, y] = [0, 1].map(|i| state.fx.xmm[registers[i]]);
+    state.fx.xmm[registers[2]] = build(128, bits, |i| {
+        let [x, y] = [x, y].map(|vector| unsigned(vector, bits, i) as u64);
+        let product = match bits {
+            32 => (f32::from_bits(x as u32) * f32::from_bits(y as u32)).to_bits().into(),
+            _ => (f64::from_bits(x) * f64::from_bits(y)).to_bits(),
+        };
+        (i128::from(product) + random.i128(-1..=1)) ^ random.i128(0..2) << (bits - 1)
+    });
+}
+
+fn is_memory(kind: OpKind) -> bool {
+    matches!(kind, OpKind::Memory | OpKind::MemorySegRDI | OpKind::MemorySegEDI)
+}
+
+/// With zero for an index that is a vector.
 fn address(code: &[u8], state: &State) -> Option<u64> {
     let decoded = decode(code);
-    let operand = decoded.op_kinds().position(|kind| kind == OpKind::Memory)?;
+    let operand = decoded.op_kinds().position(is_memory)?;
     decoded.virtual_address(operand as u32, 0, |register, _, _| match register {
         // SAFETY: glibc's descriptor of a thread is at the base of fs.
         Register::FS => Some(unsafe { libc::pthread_self() }),
         // SAFETY: ARCH_SET_GS, which nothing else in this process uses.
         Register::GS => (unsafe { libc::syscall(libc::SYS_arch_prctl, 0x1001, GS_BASE) } == 0)
             .then_some(GS_BASE),
-        _ if register.is_segment_register() => Some(0),
+        _ if !register.is_gpr() => Some(0),
         _ => Some(state.general[register.number()]),
     })
 }
@@ -220,13 +298,30 @@ pub fn keep_system_fields(state: &mut State, from: &State) {
         (from.fx.last_instruction, from.fx.mxcsr_mask);
 }
 
+fn undefined_flags(code: &[u8]) -> u64 {
+    use RflagsBits as Bits;
+    let flags = [
+        (Bits::CF, CARRY),
+        (Bits::PF, PARITY),
+        (Bits::AF, ADJUST),
+        (Bits::ZF, ZERO),
+        (Bits::SF, SIGN),
+        (Bits::OF, OVERFLOW),
+    ];
+    let undefined = decode(code).rflags_undefined();
+    flags.into_iter().filter(|(theirs, _)| undefined & theirs != 0).map(|(_, ours)| ours).sum()
+}
+
 pub fn comparable(case: &Case, outcome: Outcome) -> Outcome {
     match outcome {
         // The address is that of the instruction, which the signal's handler fills in.
         Outcome::Fault(libc::SIGFPE, ..) => Outcome::Fault(libc::SIGFPE, 0, 0),
-        // The other flags are undefined.
-        Outcome::Done(mut state, memory) if case.text.contains("zcnt") => {
-            state.flags &= CARRY | ZERO | !STATUS;
+        // Makers differ on which of the lanes that fault is reported.
+        Outcome::Fault(signal, code, address) if case.text.contains("maskmov") => {
+            Outcome::Fault(signal, code, address / PAGE as usize)
+        }
+        Outcome::Done(mut state, memory) if undefined_flags(&case.code) != 0 => {
+            state.flags &= !undefined_flags(&case.code);
             Outcome::Done(state, memory)
         }
         // Which of several NaNs a dot product gives differs between makers.

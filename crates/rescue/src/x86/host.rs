@@ -1,16 +1,17 @@
 //! What may fault: memory, and arithmetic under the host's MXCSR or x87 control word.
 
-use keelblas_emulate::{Arithmetic, Fxsave, Host, Segment, Stop};
+use keelblas_emulate::{Fxsave, Host, Segment, Sse2, Stop, with_sse2};
 
 use crate::guard::{Guarded, Routine, routines};
 
 /// `data` holds the two operands and MXCSR, then room for ours.
 macro_rules! sse2 {
-    ($instruction:literal) => {
+    ($name:ident) => { sse2!($name concat!(stringify!($name), " xmm0, xmm1")) };
+    ($name:ident $code:expr) => {
         concat!(
-            "movaps xmm0, [rsi]; stmxcsr [rsi + 48]; ldmxcsr [rsi + 32];",
-            $instruction,
-            " xmm0, [rsi + 16]; stmxcsr [rsi + 32]; ldmxcsr [rsi + 48]; movaps [rsi], xmm0"
+            "movaps xmm0, [rsi]; movaps xmm1, [rsi + 16]; stmxcsr [rsi + 48]; ldmxcsr [rsi + 32];",
+            $code,
+            "; stmxcsr [rsi + 32]; ldmxcsr [rsi + 48]; movaps [rsi], xmm0"
         )
     };
 }
@@ -26,29 +27,34 @@ macro_rules! x87 {
     };
 }
 
-routines!(
-    "mov eax, 1; ret",
-    "fninit; push 0x1f80; ldmxcsr [rsp]; pop rax; xor eax, eax; ret",
-    load_1: "mov al, [rdi]; mov [rsi], al",
-    load_2: "mov ax, [rdi]; mov [rsi], ax",
-    load_4: "mov eax, [rdi]; mov [rsi], eax",
-    load_8: "mov rax, [rdi]; mov [rsi], rax",
-    load_16: "movups xmm0, [rdi]; movaps [rsi], xmm0",
-    load_aligned: "movaps xmm0, [rdi]; movaps [rsi], xmm0",
-    store_1: "mov al, [rsi]; mov [rdi], al",
-    store_2: "mov ax, [rsi]; mov [rdi], ax",
-    store_4: "mov eax, [rsi]; mov [rdi], eax",
-    store_8: "mov rax, [rsi]; mov [rdi], rax",
-    add_ps: sse2!("addps"),
-    add_pd: sse2!("addpd"),
-    subtract_ps: sse2!("subps"),
-    subtract_pd: sse2!("subpd"),
-    multiply_ps: sse2!("mulps"),
-    multiply_pd: sse2!("mulpd"),
-    pop_2: x87!("word"),
-    pop_4: x87!("dword"),
-    pop_8: x87!("qword"),
-);
+macro_rules! all_routines {
+    ($($name:ident $($code:literal)?)*) => {
+        routines!(
+            "mov eax, 1; ret",
+            "fninit; push 0x1f80; ldmxcsr [rsp]; pop rax; xor eax, eax; ret",
+            load_1: "mov al, [rdi]; mov [rsi], al",
+            load_2: "mov ax, [rdi]; mov [rsi], ax",
+            load_4: "mov eax, [rdi]; mov [rsi], eax",
+            load_8: "mov rax, [rdi]; mov [rsi], rax",
+            load_16: "movups xmm0, [rdi]; movaps [rsi], xmm0",
+            load_aligned: "movaps xmm0, [rdi]; movaps [rsi], xmm0",
+            store_1: "mov al, [rsi]; mov [rdi], al",
+            store_2: "mov ax, [rsi]; mov [rdi], ax",
+            store_4: "mov eax, [rsi]; mov [rdi], eax",
+            store_8: "mov rax, [rsi]; mov [rdi], rax",
+            store_16: "movaps xmm0, [rsi]; movups [rdi], xmm0",
+            touch: "lock or byte ptr [rdi], 0",
+            pop_2: x87!("word"),
+            pop_4: x87!("dword"),
+            pop_8: x87!("qword"),
+            $($name: sse2!($name $($code)?),)*
+        );
+
+        /// In the order of [`Sse2`].
+        const SSE2: &[Routine] = &[$($name,)*];
+    };
+}
+with_sse2!(all_routines);
 
 impl Host for Guarded {
     fn load(&mut self, address: u64, bytes: u32, aligned: bool) -> Result<u128, Stop> {
@@ -66,9 +72,14 @@ impl Host for Guarded {
     }
 
     fn store(&mut self, address: u64, bytes: u32, value: u128) -> Result<(), Stop> {
-        let routines: [Routine; 4] = [store_1, store_2, store_4, store_8];
+        let routines: [Routine; 5] = [store_1, store_2, store_4, store_8, store_16];
         // SAFETY: these read one element.
         unsafe { self.run(routines[bytes.ilog2() as usize], address, &mut [value]) }
+    }
+
+    fn check_writable(&mut self, address: u64) -> Result<(), Stop> {
+        // SAFETY: it uses no data.
+        unsafe { self.run(touch, address, &mut []) }
     }
 
     fn base(&mut self, segment: Segment) -> Result<u64, Stop> {
@@ -81,21 +92,10 @@ impl Host for Guarded {
         (status == 0).then_some(base).ok_or(Stop::Illegal)
     }
 
-    fn compute(
-        &mut self,
-        arithmetic: Arithmetic,
-        bits: u32,
-        [a, b]: [u128; 2],
-        mxcsr: &mut u32,
-    ) -> Result<u128, Stop> {
-        let routines: [Routine; 2] = match arithmetic {
-            Arithmetic::Add => [add_ps, add_pd],
-            Arithmetic::Subtract => [subtract_ps, subtract_pd],
-            Arithmetic::Multiply => [multiply_ps, multiply_pd],
-        };
+    fn compute(&mut self, what: Sse2, [a, b]: [u128; 2], mxcsr: &mut u32) -> Result<u128, Stop> {
         let mut data = [a, b, u128::from(*mxcsr), 0];
         // SAFETY: these use four elements, and no address.
-        unsafe { self.run(routines[bits as usize / 64], 0, &mut data) }?;
+        unsafe { self.run(SSE2[what as usize], 0, &mut data) }?;
         *mxcsr = data[2] as u32;
         Ok(data[0])
     }

@@ -5,6 +5,7 @@ pub mod silent;
 mod sites;
 pub mod stub;
 mod symbols;
+pub mod upper;
 
 use keelblas_emulate::{Fxsave, LONGEST, State, is_cut_short};
 use keelblas_os::memory::PAGE;
@@ -13,6 +14,7 @@ use libc::{REG_CR2, REG_EFL, REG_ERR, REG_RIP, REG_TRAPNO, ucontext_t};
 use crate::guard::{self, Fault};
 use crate::trap::Code;
 pub use host::load_1;
+pub use upper::{are_ours as has_own_registers, around_handler};
 
 /// Calls a function with this one's first arguments, and jumps to what it returns with all of them.
 macro_rules! call_then_jump {
@@ -48,12 +50,11 @@ fn fxsave(context: &ucontext_t) -> Option<std::ptr::NonNull<Fxsave>> {
     std::ptr::NonNull::new(context.uc_mcontext.fpregs.cast())
 }
 
-/// Without the upper halves, which no emulated feature has.
 pub fn load(context: &ucontext_t) -> Option<State> {
     Some(State {
         // SAFETY: the kernel's frame holds the 512 bytes of an `fxsave` there.
         fx: unsafe { fxsave(context)?.read_unaligned() },
-        upper: [0; 16],
+        upper: upper::load(context),
         general: GENERAL.map(|index| register(context, index)),
         flags: register(context, REG_EFL),
         pc: register(context, REG_RIP),
@@ -63,10 +64,27 @@ pub fn load(context: &ucontext_t) -> Option<State> {
 pub fn store(state: &State, context: &mut ucontext_t) {
     // SAFETY: as in `load`.
     fxsave(context).inspect(|area| unsafe { area.write_unaligned(state.fx) });
+    upper::store(&state.upper, context);
     let values = GENERAL.into_iter().zip(state.general);
     for (index, value) in values.chain([(REG_EFL, state.flags), (REG_RIP, state.pc)]) {
         set_register(context, index, value);
     }
+}
+
+pub fn early() {
+    upper::ask_processor();
+    silent::watch_loader();
+}
+
+/// Runs `work` on the state that a stub has saved, with any registers that the processor lacks.
+pub fn with_own_registers<R>(state: &mut State, work: impl FnOnce(&mut State) -> R) -> R {
+    if !upper::are_ours() {
+        return work(state);
+    }
+    state.upper = upper::ours();
+    let outcome = work(state);
+    upper::set_ours(state.upper);
+    outcome
 }
 
 pub fn sp(state: &State) -> u64 {

@@ -124,12 +124,13 @@ fn mark_tzcnt(image: Image) -> Option<usize> {
 
 /// Failures are left for the [`Audit`], since this code may never run.
 fn prepare(image: Image) {
-    let has_lzcnt = find(image, LZCNT, true).map(mark).count() > 0;
+    let lzcnts = find(image, LZCNT, true).map(mark).count();
     let lacks_popcnt = || !is_x86_feature_detected!("popcnt");
+    // A library with a few parts for any processor still has fewer BSRs than LZCNTs.
+    let bsrs = || find(image, LZCNT, false).filter(|found| matches!(found, Found::Site(..)));
+    let is_mostly_new = || lzcnts > 0 && bsrs().nth(lzcnts - 1).is_none();
     if lacks_tzcnt()
-        && (has_lzcnt || lacks_popcnt())
-        && may_mean_tzcnt(image)
-        && (has_lzcnt || has(image, POPCNT, true))
+        && (is_mostly_new() || lacks_popcnt() && may_mean_tzcnt(image) && has(image, POPCNT, true))
     {
         mark_tzcnt(image);
     }
@@ -160,11 +161,14 @@ impl Audit {
         is_sound.then_some(audit)
     }
 
-    /// An LZCNT that runs shows its library to be built for a newer processor, whatever else it
-    /// holds.
+    /// An instruction that came with TZCNT shows its library to be built for a processor that has that too,
+    /// whatever else the library holds.
     pub fn allows(&self, image: Option<Image>, feature: Feature) -> bool {
+        use Feature::*;
         let is_due = match self.witness.load(Relaxed) {
-            NOT_MARKED => feature == Feature::Lzcnt && lacks_tzcnt(),
+            NOT_MARKED => {
+                matches!(feature, Lzcnt | Bmi1 | Bmi2 | Avx2 | Fma | Adx) && lacks_tzcnt()
+            }
             NONE_TO_MARK => false,
             prefix => byte(prefix) == REP,
         };

@@ -25,9 +25,9 @@ pub const RETURN_COLUMN: u8 = 16;
 /// In DWARF: the site's stack pointer is ours, then 128 and 136 above it, and ours again.
 pub const FRAMES: &[u8] = &[0x0c, 7, 0, 0x45, 0x0e, 0x80, 1, 0x46, 0x0e, 0x88, 1, 0x46, 0x0e, 0];
 
-/// `enter` saves no upper halves, which libc's `memcpy` clears on a processor that has them.
+/// `enter` saves no more than 256 bits of a register.
 pub fn saves_all() -> bool {
-    !is_x86_feature_detected!("avx")
+    !is_x86_feature_detected!("avx512f")
 }
 
 pub fn flush(_: *mut c_void, _: usize) {}
@@ -66,6 +66,9 @@ unsafe extern "C" fn enter() {
         "2: pop rax; jb 3f",
         "sub rsp, {size}; and rsp, -16; cld",
         "fxsave64 [rsp]",
+        "cmp byte ptr [rip + {has_upper}], 0; je 5f",
+        ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15; vextractf128 [rsp + {upper} + 16 * \\n], ymm\\n, 1; .endr",
+        "vzeroupper; 5:",
         ".set slot, {general}",
         ".irp register, rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi, r8, r9, r10, r11, r12, r13, r14, r15",
         "mov [rsp + slot], \\register; .set slot, slot + 8",
@@ -74,10 +77,12 @@ unsafe extern "C" fn enter() {
         "mov rax, [rbp]; mov [rsp + {general} + 40], rax",
         "mov rax, [rbp + 8]; mov [rsp + {flags}], rax",
         "mov rdi, [rbp + 16]; sub rdi, {returns}; mov rsi, rsp; call {run}",
-        "test al, al",
+        "fxrstor64 [rsp]",
+        "cmp byte ptr [rip + {has_upper}], 0; je 6f",
+        ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15; vinsertf128 ymm\\n, ymm\\n, [rsp + {upper} + 16 * \\n], 1; .endr",
+        "6: test al, al",
         "mov rax, [rsp + {general} + 40]; mov [rbp], rax",
         "mov rax, [rsp + {flags}]; mov [rbp + 8], rax",
-        "fxrstor64 [rsp]",
         ".set slot, {general}",
         ".irp register, rax, rcx, rdx, rbx, rsi, rsi, rsi, rdi, r8, r9, r10, r11, r12, r13, r14, r15",
         "mov \\register, [rsp + slot]; .set slot, slot + 8",
@@ -89,6 +94,8 @@ unsafe extern "C" fn enter() {
         "ret {skipped}",
         ".cfi_endproc",
         size = const size_of::<State>(),
+        has_upper = sym super::upper::ARE_REAL,
+        upper = const offset_of!(State, upper),
         general = const offset_of!(State, general),
         flags = const offset_of!(State, flags),
         skipped = const SKIPPED,

@@ -1,0 +1,102 @@
+/* Holds values in 256-bit registers while something else uses the same registers. */
+#include "newer.h"
+
+#include <pthread.h>
+#include <string.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+
+typedef struct { long lanes[4]; } Vector;
+
+static Vector from(long seed) { return (Vector){{seed, seed + 1, seed + 2, seed + 3}}; }
+
+static int same(Vector a, Vector b) { return memcmp(&a, &b, sizeof a) == 0; }
+
+/* Makes a system call with a value in ymm7, and checks that it is still there. */
+static long call_holding(long seed, long call, long first, long second, long third) {
+    Vector before = from(seed), after;
+    __asm__ volatile("vmovdqu %[before], %%ymm7; syscall; vmovdqu %%ymm7, %[after]"
+                     : [after] "=m"(after), "+a"(call)
+                     : [before] "m"(before), "D"(first), "S"(second), "d"(third)
+                     : "rcx", "r11", "xmm7", "memory");
+    CHECK(same(before, after));
+    return call;
+}
+
+/* Long enough for its sites to be rewritten. */
+static void add_up(long seed) {
+    Vector step = from(seed), sum;
+    long count = 2000;
+    __asm__ volatile("vpxor %%ymm7, %%ymm7, %%ymm7\n"
+                     "1: vpaddq (%[step]), %%ymm7, %%ymm7; vpermq $0x4e, %%ymm7, %%ymm7\n"
+                     "vpermq $0x4e, %%ymm7, %%ymm7; dec %[count]; jnz 1b; vmovdqu %%ymm7, %[sum]"
+                     : [sum] "=m"(sum), [count] "+r"(count)
+                     : [step] "r"(&step)
+                     : "xmm7", "cc", "memory");
+    for (int i = 0; i < 4; i++) CHECK(sum.lanes[i] == 2000 * (seed + i));
+}
+
+static volatile sig_atomic_t handled;
+
+static void overwrite(int number) {
+    Vector other = from(-number);
+    __asm__ volatile("vmovdqu %0, %%ymm7" : : "m"(other) : "xmm7");
+    handled++;
+}
+
+static void send_holding(int number) {
+    int before = handled;
+    call_holding(number, SYS_tgkill, getpid(), syscall(SYS_gettid), number);
+    CHECK(handled == before + 1);
+}
+
+static void handlers(void) {
+    struct sigaction action = {.sa_handler = overwrite}, old;
+    int numbers[] = {SIGUSR1, SIGSEGV, SIGILL, SIGABRT, SIGRTMAX - 4};
+    for (unsigned i = 0; i < sizeof numbers / sizeof *numbers; i++) {
+        CHECK(sigaction(numbers[i], &action, NULL) == 0);
+        send_holding(numbers[i]);
+        CHECK(sigaction(numbers[i], NULL, &old) == 0);
+        CHECK(old.sa_handler == overwrite && !(old.sa_flags & SA_SIGINFO));
+    }
+    CHECK(signal(SIGUSR2, overwrite) == SIG_DFL);
+    send_holding(SIGUSR2);
+    CHECK(sysv_signal(SIGUSR2, overwrite) == overwrite);
+    send_holding(SIGUSR2);
+    CHECK(signal(SIGUSR2, SIG_IGN) == SIG_DFL);
+}
+
+static void timer(void) {
+    signal(SIGALRM, overwrite);
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, 500}, {0, 500}}, NULL);
+    for (long seed = 0; handled < 300; seed++) add_up(seed);
+}
+
+static void *worker(void *seed) {
+    for (long i = 0; i < 10; i++) add_up((long)seed + i), call_holding(i, SYS_sched_yield, 0, 0, 0);
+    return NULL;
+}
+
+static void threads(void) {
+    pthread_t all[4];
+    for (long i = 0; i < 4; i++) CHECK(pthread_create(&all[i], NULL, worker, (void *)(100 * i)) == 0);
+    for (long i = 0; i < 4; i++) CHECK(pthread_join(all[i], NULL) == 0);
+}
+
+static void forks(void) {
+    int status;
+    add_up(1);
+    long child = call_holding(2, SYS_fork, 0, 0, 0);
+    if (child == 0) add_up(3), _exit(0);
+    CHECK(waitpid(child, &status, 0) == child && status == 0);
+}
+
+int main(int count, char **words) {
+    CHECK(count == 2);
+    if (!strcmp(words[1], "handlers")) handlers();
+    else if (!strcmp(words[1], "timer")) timer();
+    else if (!strcmp(words[1], "threads")) threads();
+    else if (!strcmp(words[1], "forks")) forks();
+    else return 2;
+    puts("done");
+}
