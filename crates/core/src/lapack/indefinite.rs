@@ -145,16 +145,22 @@ impl<T: Element> Indefinite<'_, T> {
     }
 
     /// The step, given that row's diagonal element and the largest of its others.
-    fn choose(k: usize, column: Vector<T>, row: usize, (diagonal, others): (T, T::Real)) -> Step {
+    ///
+    /// The method does not bound L, and cancellation can leave a column so far below that row that
+    /// L would overflow. Such a column is made zero, which reports the matrix as singular.
+    fn choose(k: usize, mut column: VectorMut<T>, row: usize, rival: (T, T::Real)) -> Step {
         let (alpha, size) = (T::Real::of(ALPHA), column.get(row - k).abs1());
-        let head = column.get(0).abs1();
-        if head >= alpha * size * (size / others) && !head.is_zero() {
+        let (head, diagonal, others) = (column.get(0).abs1(), rival.0.abs1(), rival.1);
+        let overflows = |x: T::Real, by| x.is_finite() && (x / by * T::Real::of(4.0)).is_infinite();
+        if head >= alpha * size * (size / others) && !head.is_zero() && !overflows(size, head) {
+            Step { order: 1, row: k }
+        } else if diagonal >= alpha * others && !diagonal.is_zero() {
+            Step { order: 1, row }
+        } else if overflows(others, size) {
+            (0..column.len()).for_each(|i| column.set(i, T::zero()));
             Step { order: 1, row: k }
         } else {
-            Step {
-                order: if diagonal.abs1() >= alpha * others && !diagonal.is_zero() { 1 } else { 2 },
-                row,
-            }
+            Step { order: 2, row }
         }
     }
 
@@ -181,12 +187,14 @@ impl<T: Element> Indefinite<'_, T> {
 
     /// Makes one step at `k`, and updates the rest.
     fn factor_block(&mut self, cx: Context, k: usize) -> Step {
-        let (n, conj, a) = (self.a.rows(), self.conj(), self.a.rb());
-        let column = a.col(k).slice(k..n);
-        let step = self.rival(cx, k, column).map_or(Step { order: 1, row: k }, |row| {
+        let (n, conj) = (self.a.rows(), self.conj());
+        let rival = self.rival(cx, k, self.a.rb().col(k).slice(k..n));
+        let step = rival.map_or(Step { order: 1, row: k }, |row| {
+            let a = self.a.rb();
             let others = largest_element(cx, a.row(row).slice(k..row))
                 .max(largest_element(cx, a.col(row).slice(row + 1..n)));
-            Self::choose(k, column, row, (a.get(row, row), others))
+            let rival = (a.get(row, row), others);
+            Self::choose(k, self.a.rb_mut().col(k).slice(k..n), row, rival)
         });
         self.exchange(cx, k, k + step.order - 1, step.row);
         let head = self.a.get(k, k);
@@ -252,10 +260,11 @@ impl<T: Element> Indefinite<'_, T> {
             let mut step = Step { order: 1, row: k };
             if let Some(row) = self.rival(cx, k, w.rb().col(j).slice(k..n)) {
                 self.load(cx, [first, k], row, w.rb_mut(), j + 1);
-                let (column, other) = (w.rb().col(j).slice(k..n), w.rb().col(j + 1));
+                let other = w.rb().col(j + 1);
                 let others = largest_element(cx, other.slice(k..row))
                     .max(largest_element(cx, other.slice(row + 1..n)));
-                step = Self::choose(k, column, row, (other.get(row), others));
+                let rival = (other.get(row), others);
+                step = Self::choose(k, w.rb_mut().col(j).slice(k..n), row, rival);
                 if step.order == 1 && step.row == row {
                     swap_columns(cx, w.rb_mut().row_block(k..n), j, j + 1);
                 }

@@ -1,9 +1,9 @@
 //! L D L* and solves with it are accurate entry by entry, beside the factors: N. Higham, *Stability
 //! of the diagonal pivoting method with partial pivoting*, 1997.
 
-use super::equations::{begin, check_product, finish};
-use super::is_plain;
+use super::equations::{begin, check_product, check_product_with, finish};
 use super::matrices::Draw;
+use super::{is_plain, tolerance};
 use crate::case::Case;
 use crate::harness::Storage::Full;
 use crate::matrix::{Matrix, Shape};
@@ -140,13 +140,7 @@ pub fn sytrf(case: &mut Case) -> Verdict {
     workspace.must_tell(n);
     let Some((info, outcome)) = workspace.run_for_info(&mut call)? else { return Ok(()) };
     let (packed, ipiv) = (outcome.matrix(packed), outcome.integers(ipiv));
-    if !packed.is_finite() {
-        // L has ratios of A's elements, which the method does not bound.
-        let sizes = a.shape.entries().map(|(i, j)| a.get(i, j).norm()).filter(|&size| size > 0.0);
-        let range = largest(&a).log2() - sizes.fold(f64::INFINITY, f64::min).log2();
-        ensure!(range > 0.75 * f64::from(case.kind.max_exponent()), "the factors are not finite");
-        return Ok(());
-    }
+    ensure!(packed.is_finite(), "the factors are not finite");
     let factors = Factors::unpack(case, uplo, &packed, &ipiv)?;
     let mut zeros = (0..n).filter(|&j| ipiv[j] > 0 && packed.get(j, j) == ZERO);
     let due =
@@ -163,7 +157,13 @@ pub fn sytrf(case: &mut Case) -> Verdict {
         );
     }
     let exchanged = factors.exchanged(factors.exchanged(oriented(&a, uplo, true)).op('T')).op('T');
-    check_product(case, "L D L*", &[l, d, mirrored], &exchanged)?;
+    // A column is dropped if it is so small that L would overflow, and leaves a zero in D.
+    let dropped = 8.0 * n as f64 * largest(&a) * 2f64.powi(3 - case.kind.max_exponent());
+    let further = |i: usize, j: usize| match info > 0 && d.get(i.min(j), i.min(j)) == ZERO {
+        true => dropped / tolerance(case, n),
+        false => 0.0,
+    };
+    check_product_with(case, "L D L*", &[l, d, mirrored], &exchanged, further)?;
     match x.filter(|_| info == 0) {
         Some(x) => factors.check_solution(case, uplo, [&outcome.matrix(x), &b], !is_plain),
         None => Ok(()),
