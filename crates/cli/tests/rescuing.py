@@ -19,11 +19,11 @@ ORDERS = [(RESCUE,), (LIBRARY, RECORDER, RESCUE), (RESCUE, RECORDER, LIBRARY)]
 in_any_order = pytest.mark.parametrize("order", ORDERS, ids=["alone", "last", "first"])
 
 FEATURES = 128
-SLOT = struct.Struct(f"=16x{FEATURES}Q{FEATURES}Q768x")
+SLOT = struct.Struct(f"=16xQ{FEATURES}Q{FEATURES}Q768x")
 
 
 def rescued(machine, *words, order=(RESCUE,), env=None, **options):
-    """The finished process, with the numbers of its `traps` and `jumps`."""
+    """The finished process, with the numbers of its `traps`, `jumps` and `translations`."""
     with open(os.memfd_create("counts", os.MFD_ALLOW_SEALING), "rb") as counts:
         os.ftruncate(counts.fileno(), 128 * SLOT.size)
         fcntl.fcntl(counts, fcntl.F_ADD_SEALS, fcntl.F_SEAL_SHRINK)
@@ -32,6 +32,7 @@ def rescued(machine, *words, order=(RESCUE,), env=None, **options):
         done = machine.run(*words, preload=preload, env=env, **options)
         slots = list(SLOT.iter_unpack(counts.read()))
     assert "cannot be preloaded" not in done.stderr
-    done.traps = sum(sum(slot[:FEATURES]) for slot in slots)
-    done.jumps = sum(sum(slot[FEATURES:]) for slot in slots)
+    done.translations = sum(slot[0] for slot in slots)
+    done.traps = sum(sum(slot[1 : 1 + FEATURES]) for slot in slots)
+    done.jumps = sum(sum(slot[1 + FEATURES :]) for slot in slots)
     return done

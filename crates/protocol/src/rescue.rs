@@ -16,6 +16,8 @@ pub struct Library {
     pub key: AtomicU64,
     /// The offset in the file of an instruction that is emulated often.
     pub sample: AtomicU64,
+    /// The stretches of code that were translated. What runs in them is not counted.
+    pub translations: AtomicU64,
     /// The instructions that trapped.
     pub traps: ByFeature,
     /// And those that ran from a rewritten site.

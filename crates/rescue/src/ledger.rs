@@ -47,3 +47,8 @@ pub fn count_trap(region: &Region, pc: usize, feature: Feature) {
 pub fn count_jump(region: &Region, feature: Feature) {
     region.counts.inspect(|library| _ = library.jumps[feature as usize].fetch_add(1, Relaxed));
 }
+
+#[cfg(target_arch = "x86_64")]
+pub fn count_translation(region: &Region) {
+    region.counts.inspect(|library| _ = library.translations.fetch_add(1, Relaxed));
+}

@@ -47,11 +47,13 @@ static RESCUE: Rescue = Rescue {
         jumps::look_up();
         stub::look_up();
         ledger::open();
+        arch::start();
         rewrite::start();
     },
     handle: signals::handle,
     note_action: probe::note_action,
     has_own_registers: arch::has_own_registers,
+    leave_translation: |context| _ = arch::translation::leave(context),
     around_handler: arch::around_handler,
 };
 

@@ -1,14 +1,15 @@
 //! Pages of code that we make or change.
 
 use std::ptr::NonNull;
-use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicI32, AtomicUsize};
 
 use keelblas_os::file::File;
 use keelblas_os::{maps, memory};
 use keelblas_runtime::kernel;
 use rustix::mm::{self, MprotectFlags, MremapFlags};
 
-use crate::arch;
+use crate::arch::{self, stub::REACH};
 
 pub fn size() -> usize {
     // SAFETY: it only reads a variable of the loader's.
@@ -27,12 +28,28 @@ pub fn in_turn<R>(work: impl FnOnce() -> R) -> Option<R> {
     })
 }
 
-/// A private, writable mapping of one page, which is unmapped unless it is kept.
-pub struct Page(NonNull<u8>);
+/// A private, writable mapping and its length. It is unmapped unless it is kept.
+pub struct Page(NonNull<u8>, usize);
 
 impl Page {
-    pub fn near(hint: usize) -> Option<Self> {
-        memory::map_near(hint, size()).map(Self)
+    /// Below `address`, since above it the heap or the stack may need to grow. It must be our turn.
+    pub fn within_jump_of(address: usize, bytes: usize) -> Option<Self> {
+        /// The last that was mapped near each of several libraries.
+        static LAST: [AtomicUsize; 16] = [const { AtomicUsize::new(0) }; _];
+        let (length, step) = (bytes.next_multiple_of(size()), REACH / 64);
+        let is_near = |start: usize| start != 0 && start.abs_diff(address) < REACH - step / 2;
+        let last = LAST.iter().find(|last| is_near(last.load(Relaxed)) || last.load(Relaxed) == 0);
+        let beside = last.and_then(|last| last.load(Relaxed).checked_sub(length));
+        let further =
+            (1..64).filter_map(|steps| (address - address % size()).checked_sub(steps * step));
+        let map = |hint| memory::map_near(hint, length).map(|start| Self(start, length));
+        let page = beside
+            .into_iter()
+            .chain(further)
+            .filter_map(map)
+            .find(|page| is_near(page.start().addr()))?;
+        last.inspect(|last| last.store(page.start().addr(), Relaxed));
+        Some(page)
     }
 
     /// A copy of the page at `start`, if that is a file's read-only code, which no compiler at run
@@ -50,7 +67,9 @@ impl Page {
                 // Writing past the end of a file that was replaced by a shorter one would raise
                 // SIGBUS.
                 let file = File::open(map.path).filter(|file| file.size() > Some(offset));
-                copy = file.and_then(|file| file.map_private(offset, size())).map(Self);
+                copy = file
+                    .and_then(|file| file.map_private(offset, size()))
+                    .map(|start| Self(start, size()));
             }
         });
         // SAFETY: the copy is new, and the original is readable.
@@ -62,10 +81,10 @@ impl Page {
     }
 
     pub fn make_executable(&self) -> Option<()> {
-        arch::stub::flush(self.start().cast(), size());
+        arch::stub::flush(self.start().cast(), self.1);
         // SAFETY: the mapping is ours.
         unsafe {
-            mm::mprotect(self.start().cast(), size(), MprotectFlags::READ | MprotectFlags::EXEC)
+            mm::mprotect(self.start().cast(), self.1, MprotectFlags::READ | MprotectFlags::EXEC)
         }
         .ok()
     }
@@ -87,6 +106,6 @@ impl Page {
 impl Drop for Page {
     fn drop(&mut self) {
         // SAFETY: the mapping is ours.
-        unsafe { memory::unmap(self.0, size()) };
+        unsafe { memory::unmap(self.0, self.1) };
     }
 }

@@ -77,6 +77,11 @@ impl Region {
         self.audit.as_ref().is_some_and(|audit| audit.allows(self.image, feature))
     }
 
+    #[cfg(target_arch = "x86_64")]
+    pub fn addresses(&self) -> Range<usize> {
+        self.addresses.clone()
+    }
+
     pub fn offset_in_file(&self, address: usize) -> usize {
         address - self.addresses.start + self.offset
     }

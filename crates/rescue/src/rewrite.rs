@@ -1,4 +1,5 @@
-//! Turns a site that traps often into a jump to a stub, which calls the emulator without a signal.
+//! Turns a site that traps often into a jump to a translation of the code around it, or else to a stub,
+//! which calls the emulator without a signal.
 //!
 //! Code is never changed while a processor may be fetching it: a patched copy of the page is
 //! swapped in.
@@ -10,6 +11,7 @@ use std::sync::atomic::{AtomicBool, AtomicI64, AtomicPtr, AtomicU64};
 use keelblas_os::environment::{Setting, switch};
 
 use crate::arch::stub::{JUMP, STACK_ALIGNMENT, jump, saves_all};
+use crate::arch::translation;
 use crate::page::{self, Page};
 use crate::stub::Stub;
 use crate::thread;
@@ -49,25 +51,35 @@ fn site(pc: usize, code: Code) -> Option<&'static Site> {
     (first..first + 16).map(|index| &SITES[index % SITES.len()]).find(claim)
 }
 
-pub fn count_trap(trap: &Trap, code: Code, sp: usize) {
+/// Says whether the site has now been rewritten.
+pub fn count_trap(trap: &Trap, code: Code, sp: usize) -> bool {
     if IS_ON.load(Relaxed)
-        && code.len >= JUMP
+        && (code.len >= JUMP || translation::applies(trap))
         && let Some(site) = site(trap.pc, code)
         && site.traps.fetch_add(1, Relaxed) >= HOT
         && sp.is_multiple_of(STACK_ALIGNMENT)
         && thread::with(|thread| thread.has_room(sp))
     {
-        page::in_turn(|| {
-            if site.traps.load(Relaxed) > HOT {
-                // A site that cannot be rewritten is not tried again.
-                site.traps.store(rewrite(site, trap, code).map_or(i64::MIN, |()| 0), Relaxed);
-            }
-        });
+        let in_turn = || {
+            (site.traps.load(Relaxed) > HOT).then_some(())?;
+            let outcome = rewrite(site, trap, code);
+            // A site that cannot be rewritten is not tried again.
+            site.traps.store(outcome.map_or(i64::MIN, |()| 0), Relaxed);
+            outcome
+        };
+        return page::in_turn(in_turn).flatten().is_some();
     }
+    false
 }
 
 #[inline(never)]
 fn rewrite(site: &Site, trap: &Trap, code: Code) -> Option<()> {
+    if translation::applies(trap) {
+        // The rest of a loop is as hot as this site, and needs no translation of its own.
+        let cool = |pc, code| _ = self::site(pc, code).inspect(|it| it.traps.store(0, Relaxed));
+        // SAFETY: it is our turn.
+        return unsafe { translation::translate(trap, cool) };
+    }
     let within = Some(trap.pc % page::size()).filter(|within| within + code.len <= page::size())?;
     let copy = Page::copy_of(trap.pc - within)?;
     // SAFETY: null, or a finished stub that is never unmapped.

@@ -5,28 +5,52 @@
 
 use std::mem::zeroed;
 
+use keelblas_emulate::Operation;
+use keelblas_runtime::RESCUED;
 use keelblas_runtime::actions::{self, Action};
 use keelblas_runtime::delivery::Signal;
 use keelblas_runtime::kernel::{self, Mask};
 use libc::{SA_NODEFER, SIG_SETMASK, SIGILL, siginfo_t, ucontext_t};
 
+use crate::arch::translation;
 use crate::guard::{self, Fault};
-use crate::trap::{Refusal, Trap};
+use crate::trap::{self, Refusal, Trap};
 use crate::{arch, probe, thread};
 
 pub fn handle(signal: &mut Signal) {
-    if signal.number != SIGILL {
-        if !guard::recover(signal.info, signal.context) {
-            signal.deliver();
-        }
-    } else if signal.is_sent() {
-        deliver_sigill(signal);
-    } else {
-        on_trap(signal);
+    if signal.number != SIGILL && guard::recover(signal.info, signal.context) {
+        return;
+    }
+    match leave_translation(signal).filter(|_| !signal.is_sent()) {
+        Some(operation) => run_again(operation, signal),
+        None if signal.number != SIGILL => signal.deliver(),
+        None if signal.is_sent() => deliver_sigill(signal),
+        None => on_trap(signal),
     }
     // The host's handler may have changed the mask that it returns to.
     let mask = &mut signal.context.uc_sigmask;
     Mask::of(mask).without(SIGILL).store(mask);
+}
+
+/// Gives the instruction whose translation was under way.
+fn leave_translation(signal: &mut Signal) -> Option<Operation> {
+    let [place, _] = kernel::position(signal.context);
+    let operation = translation::leave(signal.context);
+    // SAFETY: a fault has an address.
+    if !signal.is_sent() && unsafe { signal.info.si_addr() }.addr() == place {
+        set_address(signal.info, kernel::position(signal.context)[0]);
+    }
+    operation
+}
+
+/// A translation has faulted, or has met a case that it leaves out. The emulator does just what the real
+/// instruction would.
+#[inline(never)]
+fn run_again(operation: Operation, signal: &mut Signal) {
+    RESCUED.into_iter().fold(Mask::NONE, Mask::with).apply(libc::SIG_UNBLOCK);
+    if let Err(Refusal::Fault(fault)) = trap::execute(&operation, signal.context) {
+        deliver_fault(&fault, signal.context);
+    }
 }
 
 fn on_trap(signal: &mut Signal) {
@@ -95,20 +119,21 @@ pub fn release_sigill() {
 
 #[inline(never)]
 fn deliver_fault(fault: &Fault, context: &mut ucontext_t) {
-    /// Where `si_addr` is, which the libc crate can only read.
-    const ADDRESS: usize = 16;
     let (number, [pc, _]) = (fault.signal, kernel::position(context));
-    let address = if number == libc::SIGFPE { pc } else { fault.address };
-    // SAFETY: all zeros is valid, and the address lies within it.
-    let mut info: siginfo_t = unsafe {
-        let mut info = zeroed::<siginfo_t>();
-        (&raw mut info).cast::<usize>().byte_add(ADDRESS).write(address);
-        info
-    };
+    // SAFETY: all zeros is valid.
+    let mut info: siginfo_t = unsafe { zeroed() };
+    set_address(&mut info, if number == libc::SIGFPE { pc } else { fault.address });
     (info.si_signo, info.si_code) = (number, fault.code);
     arch::set_fault_details(context, fault);
     // The kernel passes over the handler of a fault that is blocked.
     let action = actions::in_force(number).filter(|_| !Mask::of(&context.uc_sigmask).has(number));
     let action = action.unwrap_or(Action::DEFAULT);
     deliver_with_mask(&mut Signal { number, action, info: &mut info, context });
+}
+
+/// Sets `si_addr`, which the libc crate can only read.
+fn set_address(info: &mut siginfo_t, address: usize) {
+    const ADDRESS: usize = 16;
+    // SAFETY: the field lies within it.
+    unsafe { (&raw mut *info).cast::<usize>().byte_add(ADDRESS).write(address) };
 }

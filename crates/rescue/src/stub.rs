@@ -13,11 +13,11 @@ use keelblas_os::memory::PAGE;
 use crate::arch::{self, stub};
 use crate::guard::Guarded;
 use crate::ledger;
-use crate::page::{self, Page};
+use crate::page::Page;
 use crate::region::Region;
 use crate::trap::Trap;
 
-/// Lies at the start of a page of its own, and never changes.
+/// Lies in a translation or at the start of a page of its own, and never changes.
 #[repr(C)]
 pub struct Stub {
     code: [u8; stub::SIZE],
@@ -36,14 +36,30 @@ fn all() -> impl Iterator<Item = &'static Stub> {
 }
 
 impl Stub {
+    /// One that is to lie at `start`, and go on to `next`.
+    pub fn at(
+        start: usize,
+        pc: usize,
+        operation: Operation,
+        region: Option<&'static Region>,
+        next: usize,
+    ) -> Self {
+        Self {
+            code: stub::code(start, pc, next),
+            frames: Frames::new(start, pc),
+            pc,
+            operation,
+            region,
+        }
+    }
+
     pub fn new(&Trap { pc, operation, region, .. }: &Trap) -> Option<&'static Self> {
         let listed = STUBS.get(MADE.fetch_add(1, Relaxed))?;
-        let page = page_near(pc)?;
-        let (place, start) = (page.start().cast::<Self>(), page.start().addr());
-        let (code, frames) = (stub::code(start, pc, pc + operation.length), Frames::new(start, pc));
+        let page = Page::within_jump_of(pc, size_of::<Self>())?;
+        let place = page.start().cast::<Self>();
         // SAFETY: the page is new and writable, and is then kept for good.
         unsafe {
-            place.write(Self { code, frames, pc, operation, region });
+            place.write(Self::at(place.addr(), pc, operation, region, pc + operation.length));
             page.make_executable()?;
             std::mem::forget(page);
             listed.store(place, Release);
@@ -61,12 +77,13 @@ impl Stub {
     }
 
     pub fn around(pc: usize) -> Option<&'static Self> {
-        let start = (pc % PAGE < stub::SIZE).then_some(pc - pc % PAGE)?;
-        all().find(|stub| stub.start() == start)
+        let start = (pc % PAGE < stub::SIZE).then_some(pc - pc % PAGE);
+        let alone = start.and_then(|start| all().find(|stub| stub.start() == start));
+        alone.or_else(|| arch::translation::stub_around(pc))
     }
 
     pub fn giving_up_at(pc: usize) -> Option<&'static Self> {
-        (pc % PAGE == stub::GIVE_UP).then(|| Self::around(pc))?
+        Self::around(pc).filter(|stub| pc == stub.start() + stub::GIVE_UP)
     }
 
     /// Called by each stub. Says whether the instruction was carried out.
@@ -84,19 +101,6 @@ impl Stub {
             .inspect(|it| ledger::count_jump(it, self.operation.feature));
         is_done
     }
-}
-
-/// Below `address` and within a jump of it. Above it the heap or the stack may need to grow.
-fn page_near(address: usize) -> Option<Page> {
-    let (size, step) = (page::size(), stub::REACH / 64);
-    let is_near = |start: &usize| start.abs_diff(address) < stub::REACH - step / 2;
-    let beside = all().map(Stub::start).filter(is_near).min().map(|lowest| lowest - size);
-    let further = (1..64).filter_map(|steps| (address - address % size).checked_sub(steps * step));
-    beside
-        .into_iter()
-        .chain(further)
-        .filter_map(Page::near)
-        .find(|page| is_near(&page.start().addr()))
 }
 
 /// A stub's entries as `.eh_frame` would have them. They make it look like a signal's frame, which

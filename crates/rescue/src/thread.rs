@@ -20,7 +20,7 @@ pub struct Thread {
     pub holds_sigill: Cell<bool>,
     pub owes_sigill: Cell<bool>,
     #[cfg(target_arch = "x86_64")]
-    pub upper: Cell<crate::arch::upper::Upper>,
+    pub scratch: Cell<keelblas_emulate::translate::Scratch>,
 }
 
 std::arch::global_asm!(
@@ -50,6 +50,14 @@ pub fn with<R>(visit: impl FnOnce(&Thread) -> R) -> R {
         );
         visit(&*thread)
     }
+}
+
+/// From any thread's descriptor to its scratch.
+#[cfg(target_arch = "x86_64")]
+pub fn scratch_offset() -> Option<i32> {
+    // SAFETY: it has no preconditions, and gives the base of fs.
+    let descriptor = unsafe { libc::pthread_self() } as isize;
+    with(|thread| (thread.scratch.as_ptr().addr() as isize - descriptor).try_into().ok())
 }
 
 /// What the emulator may take of a stack, generously.

@@ -27,7 +27,7 @@ impl Code {
 pub enum Refusal {
     Illegal,
     Fault(Fault),
-    /// Another thread has meanwhile made it a jump, which will run.
+    /// It has meanwhile become a jump, which will run.
     Rewritten,
 }
 
@@ -53,6 +53,7 @@ impl Trap {
             return Ok(Self { pc, operation, region, code: None, is_planted: true });
         }
         let code = fetch(pc).ok_or(Refusal::Illegal)?;
+        let code = arch::translation::displaced(pc).unwrap_or(code);
         let planted = arch::silent::original(code.as_slice()).and_then(|it| decode(it.as_slice()));
         let emulated = || decode(code.as_slice()).filter(|it| it.feature.is_emulated());
         let Some(operation) = planted.or_else(emulated) else {
@@ -76,27 +77,28 @@ impl Trap {
 
     pub fn emulate(&self, context: &mut ucontext_t) -> Result<(), Refusal> {
         let [_, sp] = kernel::position(context);
-        self.execute(context)?;
-        self.region.inspect(|region| ledger::count_trap(region, self.pc, self.operation.feature));
         match self.code {
-            Some(code) => rewrite::count_trap(self, code, sp),
+            Some(code) if rewrite::count_trap(self, code, sp) => return Err(Refusal::Rewritten),
+            Some(_) => {}
             None => _ = thread::with(|thread| thread.has_room(sp)),
         }
+        execute(&self.operation, context)?;
+        self.region.inspect(|region| ledger::count_trap(region, self.pc, self.operation.feature));
         Ok(())
     }
+}
 
-    #[inline(never)]
-    fn execute(&self, context: &mut ucontext_t) -> Result<(), Refusal> {
-        let mut state = arch::load(context).ok_or(Refusal::Illegal)?;
-        // SAFETY: the operation is the host's own, on its own registers.
-        let mut host = unsafe { Guarded::new() };
-        self.operation.execute(&mut state, &mut host).map_err(|stop| match stop {
-            Stop::Illegal => Refusal::Illegal,
-            Stop::Fault => Refusal::Fault(host.fault),
-        })?;
-        arch::store(&state, context);
-        Ok(())
-    }
+#[inline(never)]
+pub fn execute(operation: &Operation, context: &mut ucontext_t) -> Result<(), Refusal> {
+    let mut state = arch::load(context).ok_or(Refusal::Illegal)?;
+    // SAFETY: the operation is the host's own, on its own registers.
+    let mut host = unsafe { Guarded::new() };
+    operation.execute(&mut state, &mut host).map_err(|stop| match stop {
+        Stop::Illegal => Refusal::Illegal,
+        Stop::Fault => Refusal::Fault(host.fault),
+    })?;
+    arch::store(&state, context);
+    Ok(())
 }
 
 /// Another thread may swap the page in the middle of one reading, but not of two.

@@ -5,6 +5,7 @@ use std::mem::transmute;
 
 use libc::{SA_RESETHAND, SIG_DFL, SIG_IGN, siginfo_t, ucontext_t};
 
+use crate::RESCUED;
 use crate::Role;
 use crate::actions::{self, Action};
 use crate::kernel::{self, Mask};
@@ -64,6 +65,14 @@ unsafe extern "C-unwind" fn on_signal<const SLOT: usize>(
     context: *mut ucontext_t,
 ) {
     let action = actions::in_slot(number, SLOT);
+    // A handler that chains to this one may pass anything. The kernel's frame is just above ours.
+    let is_from_kernel = context.addr().wrapping_sub((&raw const action).addr()) < 1024;
+    if let Some(rescue) =
+        Role::get().rescue.filter(|_| is_from_kernel && !RESCUED.contains(&number))
+    {
+        // SAFETY: the kernel passes a context on x86-64 even without SA_SIGINFO, and only there is it read.
+        (rescue.leave_translation)(unsafe { &mut *context });
+    }
     if !Role::get().takes(number) {
         // SAFETY: these are the arguments that it would have had without us.
         return unsafe { call(action.handler, number, info, context) };

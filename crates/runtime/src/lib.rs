@@ -39,9 +39,11 @@ pub struct Rescue {
     pub handle: fn(&mut delivery::Signal),
     /// Hears that this thread has set SIGILL's action, and whether it asked for the old one.
     pub note_action: fn(bool),
-    /// Whether it emulates registers, which the kernel does not keep from a handler.
+    /// Whether it may have registers in memory, which the kernel does not keep from a handler.
     pub has_own_registers: fn() -> bool,
-    /// Keeps them from one.
+    /// Takes a signal's context back to the host's own code, if it is in a translation of that.
+    pub leave_translation: fn(&mut libc::ucontext_t),
+    /// Keeps its registers from a handler.
     pub around_handler: fn(&mut dyn FnMut()),
 }
 

@@ -84,7 +84,13 @@ fn describe(library: &Library, seconds: f64) {
     };
     let (features, traps) = (features.join(", "), sum(&library.traps));
     note(format_args!("  {name}: {features} ({traps} trapped), which took {cost} s"));
-    if seconds >= NEGLIGIBLE && path.is_absolute() {
+    let translations = library.translations.load(Relaxed);
+    if translations > 0 {
+        note(format_args!(
+            "    Its busiest code ran translated, in {translations} places, and is not counted."
+        ));
+    }
+    if (seconds >= NEGLIGIBLE || translations > 0) && path.is_absolute() {
         let function = function_at(&path, library.sample.load(Relaxed)).unwrap_or_default();
         let fits = |row: &&(&str, &str, &str)| name.contains(row.0) && function.contains(row.1);
         REMEDIES

@@ -1,8 +1,10 @@
 /* Holds values in 256-bit registers while something else uses the same registers. */
 #include "newer.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 
@@ -23,7 +25,7 @@ static long call_holding(long seed, long call, long first, long second, long thi
     return call;
 }
 
-/* Long enough for its sites to be rewritten. */
+/* Long enough to be translated. */
 static void add_up(long seed) {
     Vector step = from(seed), sum;
     long count = 2000;
@@ -66,10 +68,47 @@ static void handlers(void) {
     CHECK(signal(SIGUSR2, SIG_IGN) == SIG_DFL);
 }
 
+/* Translated code lies in no file, so a handler must never find the program there. */
+static void interrupt(int number, siginfo_t *info, void *context) {
+    Dl_info place;
+    CHECK(info->si_signo == number && dladdr((void *)PC(context), &place));
+    overwrite(number);
+}
+
 static void timer(void) {
-    signal(SIGALRM, overwrite);
+    sigaction(SIGALRM, &(struct sigaction){.sa_sigaction = interrupt, .sa_flags = SA_SIGINFO}, NULL);
     setitimer(ITIMER_REAL, &(struct itimerval){{0, 500}, {0, 500}}, NULL);
     for (long seed = 0; handled < 300; seed++) add_up(seed);
+}
+
+/* The loop is translated before it has left the open pages. */
+enum { PAGE = 4096, PAGES = 12, OPEN = 4 };
+extern const char store_site[] __attribute__((visibility("hidden")));
+
+/* The store that faults lies across two pages, and must have written to neither. */
+static void open_page(int number, siginfo_t *info, void *context) {
+    const long *page = (long *)((long)info->si_addr & -PAGE);
+    const unsigned *xmm7 = ((ucontext_t *)context)->uc_mcontext.fpregs->_xmm[7].element;
+    CHECK(PC(context) == (long)store_site && page[-1] == 0 && page[-3] != 0);
+    CHECK(xmm7[0] == page[-6] + 1);
+    CHECK(mprotect((void *)page, PAGE, PROT_READ | PROT_WRITE) == 0);
+    overwrite(number);
+}
+
+static void faults(void) {
+    char *pages = mmap(NULL, PAGES * PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    Vector step = from(1), *all = (Vector *)(pages + 16), *next = all;
+    long total = PAGES * PAGE / sizeof step - 1, count = total;
+    CHECK(mprotect(pages, OPEN * PAGE, PROT_READ | PROT_WRITE) == 0);
+    sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = open_page, .sa_flags = SA_SIGINFO}, NULL);
+    __asm__ volatile("vpxor %%ymm7, %%ymm7, %%ymm7\n"
+                     "1: %{disp32%} vpaddq (%[step]), %%ymm7, %%ymm7\n"
+                     "store_site: vmovdqu %%ymm7, (%[next]); add $32, %[next]; dec %[count]; jnz 1b"
+                     : [next] "+r"(next), [count] "+r"(count)
+                     : [step] "r"(&step)
+                     : "xmm7", "cc", "memory");
+    CHECK(handled == PAGES - OPEN);
+    for (long i = 0; i < 4 * total; i++) CHECK(all[i / 4].lanes[i % 4] == (i / 4 + 1) * (i % 4 + 1));
 }
 
 static void *worker(void *seed) {
@@ -95,6 +134,7 @@ int main(int count, char **words) {
     CHECK(count == 2);
     if (!strcmp(words[1], "handlers")) handlers();
     else if (!strcmp(words[1], "timer")) timer();
+    else if (!strcmp(words[1], "faults")) faults();
     else if (!strcmp(words[1], "threads")) threads();
     else if (!strcmp(words[1], "forks")) forks();
     else return 2;

@@ -6,6 +6,7 @@ use yaxpeax_x86::long_mode::{self as decoded, DecodeError, InstDecoder, Instruct
 use yaxpeax_x86::long_mode::{RegSpec, register_class as class};
 
 use super::table::{self, Meaning};
+use super::translate::Op;
 use super::{LONGEST, Segment, errata};
 use crate::{Flow, Target};
 
@@ -13,6 +14,7 @@ use crate::{Flow, Target};
 pub struct Operation {
     pub feature: Feature,
     pub length: usize,
+    pub(super) opcode: Opcode,
     pub(super) meaning: Meaning,
     /// The destination and three sources, as a VEX form has them. A shorter form's first source is
     /// its destination, and its third is xmm0.
@@ -20,11 +22,13 @@ pub struct Operation {
     /// How many of them the instruction names.
     pub(super) count: usize,
     pub(super) immediate: u32,
-    pub(super) is_vex: bool,
+    pub is_vex: bool,
     /// VEX.L.
-    pub(super) is_256: bool,
+    pub is_256: bool,
     /// REX.W or VEX.W.
     pub(super) is_wide: bool,
+    /// A VEX form's opcode as an older instruction would have it, and the middle field of its ModRM.
+    pub(super) twin: Option<(Op, u8)>,
 }
 
 impl Operation {
@@ -33,6 +37,28 @@ impl Operation {
         let is_contiguous =
             |it: &&Operand| matches!(it.place, Place::Memory(at) if !at.has_vector_index);
         self.operands.iter().find(is_contiguous).map(|operand| operand.bits as usize / 8)
+    }
+
+    pub fn names_vector(&self, number: u8) -> bool {
+        let names = |operand: &Operand| match operand.place {
+            Place::Vector(named) => named == number,
+            Place::Memory(address) => {
+                address.has_vector_index && address.index.is_some_and(|(index, _)| index == number)
+            }
+            _ => false,
+        };
+        let named = if self.count == 2 { 3 } else { self.count };
+        self.operands[..named].iter().any(names)
+    }
+
+    pub fn clears_uppers(&self) -> bool {
+        matches!(self.opcode, Opcode::VZEROUPPER | Opcode::VZEROALL)
+    }
+
+    pub fn uses_vectors(&self) -> bool {
+        use Feature::*;
+        let is_general = matches!(self.feature, Bmi1 | Bmi2 | Adx | Lzcnt | Popcnt | Movbe | Lahf);
+        !is_general && self.opcode != Opcode::CRC32
     }
 }
 
@@ -63,6 +89,17 @@ pub struct Address {
     pub has_32_bits: bool,
 }
 
+impl Address {
+    pub const NONE: Self = Self {
+        segment: None,
+        base: None,
+        index: None,
+        has_vector_index: false,
+        displacement: 0,
+        has_32_bits: false,
+    };
+}
+
 #[derive(Clone, Copy)]
 pub enum Base {
     General(u8),
@@ -72,7 +109,7 @@ pub enum Base {
 /// The generic form is compiled here, and optimised. Its crate is not optimised, because it would
 /// spend that time on two more modes of the processor.
 #[inline(never)]
-fn instruction_at(code: &[u8]) -> Result<Instruction, DecodeError> {
+pub(super) fn instruction_at(code: &[u8]) -> Result<Instruction, DecodeError> {
     InstDecoder::default().decode(&mut U8Reader::new(code))
 }
 
@@ -129,6 +166,7 @@ pub fn decode(code: &[u8]) -> Option<Operation> {
     Some(Operation {
         feature,
         length: instruction.len().to_const() as usize,
+        opcode,
         meaning,
         operands,
         count,
@@ -136,7 +174,19 @@ pub fn decode(code: &[u8]) -> Option<Operation> {
         is_vex: vex.is_some(),
         is_256: vex.is_some_and(|vex| vex.l()),
         is_wide,
+        twin: vex.and_then(|_| twin(code)),
     })
+}
+
+/// Of an instruction with VEX.
+fn twin(code: &[u8]) -> Option<(Op, u8)> {
+    let (map, fields, byte, rest) = match code[code.iter().position(|byte| byte & !1 == 0xc4)?..] {
+        [0xc4, map, fields, byte, ref rest @ ..] => (map & 0x1f, fields, byte, rest),
+        [_, fields, byte, ref rest @ ..] => (1, fields, byte, rest),
+        _ => return None,
+    };
+    let prefix = [0, 0x66, 0xf3, 0xf2][usize::from(fields & 3)];
+    Some((Op::new(prefix, map, byte), rest.first().map_or(0, |modrm| modrm >> 3 & 7)))
 }
 
 fn operand(instruction: &Instruction, index: u8) -> Option<Operand> {
@@ -192,11 +242,8 @@ fn address(instruction: &Instruction, index: u8) -> Option<Address> {
 fn no_address(Instruction { prefixes, .. }: &Instruction) -> Address {
     Address {
         segment: prefixes.fs().then_some(Segment::Fs).or(prefixes.gs().then_some(Segment::Gs)),
-        base: None,
-        index: None,
-        has_vector_index: false,
-        displacement: 0,
         has_32_bits: prefixes.address_size(),
+        ..Address::NONE
     }
 }
 

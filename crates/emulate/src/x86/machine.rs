@@ -15,7 +15,7 @@ pub type Value = [u128; 2];
 pub const DESTINATION: usize = 0;
 pub const FIRST: usize = 1;
 pub const SECOND: usize = 2;
-const THIRD: usize = 3;
+pub const THIRD: usize = 3;
 
 pub struct Machine<'a> {
     pub operation: &'a Operation,
@@ -49,6 +49,17 @@ impl Operation {
         }?;
         state.pc = state.pc.wrapping_add(self.length as u64);
         Ok(())
+    }
+
+    /// Writes the upper half alone of a destination in memory.
+    pub fn store_upper_half(
+        &self,
+        state: &mut State,
+        host: &mut dyn Host,
+        value: u128,
+    ) -> Result<(), Stop> {
+        let start = Machine { operation: self, state, host }.address(DESTINATION, 0)?;
+        host.store(start.wrapping_add(16), 16, value)
     }
 }
 

@@ -11,11 +11,14 @@ mod masked;
 mod soft;
 mod sse2;
 mod strings;
+mod survey;
 mod table;
+pub mod translate;
 
 use crate::Stop;
 pub use decode::{Operation, decode, flow, is_cut_short};
 pub use sse2::Sse2;
+pub use survey::{Flags, Kind, Survey, survey};
 
 pub const LONGEST: usize = 15;
 

@@ -62,6 +62,14 @@ macro_rules! table {
             };
             Some((widths[usize::from(is_256)]?, meaning))
         }
+
+        /// What the older form of a VEX opcode needs, if that is more than SSE2.
+        pub fn feature_of_twin(opcode: Opcode) -> Option<Feature> {
+            match opcode {
+                $($(Opcode::$vex => Some(Feature::$feature),)?)*
+                _ => None,
+            }
+        }
     };
 }
 

@@ -56,6 +56,36 @@ pub fn store(state: &State, context: &mut ucontext_t) {
 
 pub fn early() {}
 
+pub fn start() {}
+
+/// Nothing is translated.
+pub mod translation {
+    use keelblas_emulate::Operation;
+
+    use crate::stub::Stub;
+    use crate::trap::{Code, Trap};
+
+    pub fn applies(_: &Trap) -> bool {
+        false
+    }
+
+    pub unsafe fn translate(_: &Trap, _: impl Fn(usize, Code)) -> Option<()> {
+        None
+    }
+
+    pub fn leave(_: &mut libc::ucontext_t) -> Option<Operation> {
+        None
+    }
+
+    pub fn displaced(_: usize) -> Option<Code> {
+        None
+    }
+
+    pub fn stub_around(_: usize) -> Option<&'static Stub> {
+        None
+    }
+}
+
 /// Every emulated instruction uses only registers that the processor has.
 pub fn has_own_registers() -> bool {
     false

@@ -5,6 +5,8 @@
 #[cfg_attr(target_arch = "aarch64", path = "arm.rs")]
 mod cases;
 mod processor;
+#[cfg(target_arch = "x86_64")]
+mod translated;
 
 use std::collections::BTreeMap;
 
@@ -61,14 +63,21 @@ fn vector(random: &mut Rng, bits: u32) -> u128 {
     })
 }
 
-#[test]
-fn each_instruction_does_what_the_processor_does() {
+fn processor_is_reference() -> bool {
     if !cases::processor_has_all() {
         assert!(std::env::var_os("CI").is_none(), "this processor cannot be the reference");
         // The harness would swallow what `eprintln!` prints in a test that passes.
         let notice =
             b"NOT TESTED: this processor lacks instructions, so it cannot be the reference\n";
-        return std::io::Write::write_all(&mut std::io::stderr(), notice).unwrap();
+        std::io::Write::write_all(&mut std::io::stderr(), notice).unwrap();
+    }
+    cases::processor_has_all()
+}
+
+#[test]
+fn each_instruction_does_what_the_processor_does() {
+    if !processor_is_reference() {
+        return;
     }
     let mut processor = Processor::take();
     let (mut agreed, mut faults, mut wrong) = (BTreeMap::<_, u32>::new(), 0, BTreeMap::new());

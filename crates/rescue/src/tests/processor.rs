@@ -54,15 +54,19 @@ thread_local! {
     /// The state that is not in the processor: the case's, or the test's own.
     static OTHER: RefCell<State> = RefCell::default();
     static ENDING: Cell<(c_int, c_int, usize)> = const { Cell::new((0, 0, 0)) };
+    /// The single steps that are still to be taken.
+    static STEPS: Cell<u32> = const { Cell::new(0) };
 }
 
 unsafe extern "C-unwind" fn on_signal(signal: c_int, info: *mut siginfo_t, at: *mut ucontext_t) {
     // SAFETY: the kernel passes both.
     let (info, context, address) = unsafe { (&*info, &mut *at, (*info).si_addr() as usize) };
-    if !guard::recover(info, context) {
+    if signal == libc::SIGTRAP && STEPS.get() > 0 {
+        STEPS.set(STEPS.get() - 1);
+    } else if !guard::recover(info, context) {
         ENDING.set((signal, info.si_code, address));
         let current = cases::load(context);
-        assert!(signal == libc::SIGUSR1 || (CODE..CODE + PAGE).contains(&current.pc));
+        assert!(signal == libc::SIGUSR1 || current.pc < CODE + PAGE);
         let mut next = OTHER.replace(current.clone());
         cases::keep_system_fields(&mut next, &current);
         cases::store(&next, context);
@@ -100,7 +104,7 @@ impl Processor {
             });
             libc::sigaltstack(&stack, null_mut());
             let flags = libc::SA_SIGINFO | libc::SA_ONSTACK;
-            for signal in RESCUED.into_iter().chain([libc::SIGUSR1]) {
+            for signal in RESCUED.into_iter().chain([libc::SIGUSR1, libc::SIGTRAP]) {
                 libc::sigaction(
                     signal,
                     &Action::new(entry!(on_signal) as usize, flags).to_c(),
@@ -120,22 +124,42 @@ impl Processor {
         }
     }
 
-    pub fn execute(&self, code: &[u8], state: &State) -> Outcome {
+    /// Puts the code in its place, with a trap after it.
+    pub fn load(&self, code: &[u8]) {
         let program = [code, cases::TRAP].concat();
+        // SAFETY: the page is ours.
+        unsafe { (CODE as *mut u8).copy_from(program.as_ptr(), program.len()) };
+        arch::stub::flush(CODE as _, program.len());
+    }
+
+    /// Runs from `state` up to a signal, but past so many of single steps. `then` may still change the
+    /// state and the data.
+    pub fn step(
+        &self,
+        code: &[u8],
+        state: &State,
+        steps: Option<u32>,
+        then: impl FnOnce(&mut State),
+    ) -> (State, Memory) {
+        self.load(code);
         OTHER.set(state.clone());
-        // SAFETY: the page is ours, and the handler restores every register afterwards.
-        let (_, memory) = self.with_memory(|| unsafe {
-            (CODE as *mut u8).copy_from(program.as_ptr(), program.len());
-            arch::stub::flush(CODE as _, program.len());
-            libc::raise(libc::SIGUSR1)
-        });
-        match (ENDING.get(), OTHER.take()) {
-            ((libc::SIGILL, ..), after) if after.pc == CODE => Outcome::Refused,
-            ((libc::SIGILL, ..), mut after) => {
-                cases::keep_system_fields(&mut after, state);
-                Outcome::Done(Box::new(after), memory)
-            }
-            ((signal, code, address), _) => Outcome::Fault(signal, code, address),
+        STEPS.set(steps.unwrap_or(0));
+        self.with_memory(|| {
+            // SAFETY: the handler restores every register afterwards.
+            unsafe { libc::raise(libc::SIGUSR1) };
+            let mut after = OTHER.take();
+            cases::keep_system_fields(&mut after, state);
+            then(&mut after);
+            after
+        })
+    }
+
+    pub fn execute(&self, code: &[u8], state: &State) -> Outcome {
+        let (after, memory) = self.step(code, state, None, |_| ());
+        match ENDING.get() {
+            (libc::SIGILL, ..) if after.pc == CODE => Outcome::Refused,
+            (libc::SIGILL, ..) => Outcome::Done(Box::new(after), memory),
+            (signal, code, address) => Outcome::Fault(signal, code, address),
         }
     }
 

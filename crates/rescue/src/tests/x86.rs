@@ -299,6 +299,14 @@ pub fn keep_system_fields(state: &mut State, from: &State) {
 }
 
 fn undefined_flags(code: &[u8]) -> u64 {
+    status_flags(decode(code).rflags_undefined())
+}
+
+pub fn flags_written(code: &[u8]) -> u64 {
+    status_flags(decode(code).rflags_modified())
+}
+
+fn status_flags(of_iced: u32) -> u64 {
     use RflagsBits as Bits;
     let flags = [
         (Bits::CF, CARRY),
@@ -308,8 +316,7 @@ fn undefined_flags(code: &[u8]) -> u64 {
         (Bits::SF, SIGN),
         (Bits::OF, OVERFLOW),
     ];
-    let undefined = decode(code).rflags_undefined();
-    flags.into_iter().filter(|(theirs, _)| undefined & theirs != 0).map(|(_, ours)| ours).sum()
+    flags.into_iter().filter(|(theirs, _)| of_iced & theirs != 0).map(|(_, ours)| ours).sum()
 }
 
 pub fn comparable(case: &Case, outcome: Outcome) -> Outcome {

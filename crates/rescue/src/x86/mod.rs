@@ -1,10 +1,13 @@
 //! x86-64: the place of the registers in a signal's context.
 
+pub mod features;
 mod host;
+mod pretence;
 pub mod silent;
 mod sites;
 pub mod stub;
 mod symbols;
+pub mod translation;
 pub mod upper;
 
 use keelblas_emulate::{Fxsave, LONGEST, State, is_cut_short};
@@ -13,8 +16,10 @@ use libc::{REG_CR2, REG_EFL, REG_ERR, REG_RIP, REG_TRAPNO, ucontext_t};
 
 use crate::guard::{self, Fault};
 use crate::trap::Code;
+pub use features::lacks_vex as has_own_registers;
 pub use host::load_1;
-pub use upper::{are_ours as has_own_registers, around_handler};
+pub use pretence::start;
+pub use upper::around_handler;
 
 /// Calls a function with this one's first arguments, and jumps to what it returns with all of them.
 macro_rules! call_then_jump {
@@ -72,6 +77,7 @@ pub fn store(state: &State, context: &mut ucontext_t) {
 }
 
 pub fn early() {
+    features::ask_processor();
     upper::ask_processor();
     silent::watch_loader();
 }
@@ -96,7 +102,7 @@ pub fn fetch(pc: usize) -> Option<Code> {
     let mut code = Code { bytes: [0; LONGEST], len: 0 };
     for address in pc..pc + LONGEST {
         if code.len > 0 && address.is_multiple_of(PAGE) {
-            let whole = silent::original_start(code);
+            let whole = silent::original_start(pretence::unmarked(code));
             if !is_cut_short(whole.as_slice()) {
                 break;
             }
@@ -105,7 +111,7 @@ pub fn fetch(pc: usize) -> Option<Code> {
         code.bytes[code.len] = unsafe { guard::read(load_1, address) }? as u8;
         code.len += 1;
     }
-    Some(code)
+    Some(pretence::unmarked(code))
 }
 
 /// A call through the global offset table names its slot itself.

@@ -9,6 +9,7 @@ use keelblas_emulate::{Flow, LONGEST, flow};
 
 use super::silent::{MARK, REP, original};
 use super::symbols;
+use super::translation::LENT;
 use crate::image::Image;
 
 pub enum Found {
@@ -85,6 +86,9 @@ struct Walk {
 
 impl Walk {
     fn step(&self, pc: usize) -> Option<(usize, Flow)> {
+        if byte(pc) == LENT {
+            return Some((1, Flow::Next));
+        }
         let code: [u8; LONGEST] =
             std::array::from_fn(|i| if pc + i < self.code.end { byte(pc + i) } else { 0 });
         flow(&code, pc as u64).or_else(|| flow(original(&code)?.as_slice(), pc as u64))

@@ -27,7 +27,7 @@ pub const FRAMES: &[u8] = &[0x0c, 7, 0, 0x45, 0x0e, 0x80, 1, 0x46, 0x0e, 0x88, 1
 
 /// `enter` saves no more than 256 bits of a register.
 pub fn saves_all() -> bool {
-    !is_x86_feature_detected!("avx512f")
+    !is_x86_feature_detected!("avx512f") || super::pretence::is_on()
 }
 
 pub fn flush(_: *mut c_void, _: usize) {}

@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use libc::ucontext_t;
 
+use super::features;
 use crate::thread;
 
 pub type Upper = [u128; 16];
@@ -35,11 +36,12 @@ pub fn are_ours() -> bool {
 }
 
 pub fn ours() -> Upper {
-    thread::with(|thread| thread.upper.get())
+    thread::with(|thread| thread.scratch.get().upper)
 }
 
 pub fn set_ours(upper: Upper) {
-    thread::with(|thread| thread.upper.set(upper));
+    // SAFETY: a handler that interrupts this puts back what it finds, and nothing holds a reference.
+    thread::with(|thread| unsafe { (*thread.scratch.as_ptr()).upper = upper });
 }
 
 /// The context has floating-point registers.
@@ -70,11 +72,13 @@ pub fn store(upper: &Upper, context: &mut ucontext_t) {
 
 /// Does for our halves what the kernel does for real ones: the handler starts with zeros, and what it
 /// interrupted gets its own back.
+///
+/// The rest of the scratch is kept too, for a handler below this one that has yet to read it.
 pub fn around_handler(handler: &mut dyn FnMut()) {
-    if !are_ours() {
+    if !features::lacks_vex() {
         return handler();
     }
-    let interrupted = thread::with(|thread| thread.upper.take());
+    let interrupted = thread::with(|thread| thread.scratch.take());
     handler();
-    set_ours(interrupted);
+    thread::with(|thread| thread.scratch.set(interrupted));
 }

@@ -1,0 +1,104 @@
+//! Makes a site jump to its translation, however short it is.
+//!
+//! A site that has no room for a long jump takes a short one, into the bytes of instructions nearby.
+//! Those would trap if they were run where they lie, and they still do: each now starts with [`LENT`].
+
+use std::iter::repeat;
+
+use super::Translation;
+use super::trace::{Node, Trace};
+use super::writer::Role;
+use crate::arch::sites::byte;
+use crate::arch::stub::{JUMP, jump};
+use crate::trap::Code;
+use crate::{guard, page};
+
+const NOP: u8 = 0x90;
+const LONG_JUMP: u8 = 0xe9;
+const SHORT_JUMP: u8 = 0xeb;
+/// No opcode of x86-64.
+pub const LENT: u8 = 0xd6;
+
+pub struct Entry<'a> {
+    site: &'a Node,
+    lenders: Option<[&'a Node; 2]>,
+    /// Where the long jump goes in.
+    place: usize,
+}
+
+impl<'a> Entry<'a> {
+    /// All that it changes lies on one page.
+    pub fn plan(trace: &'a Trace, pc: usize) -> Option<Self> {
+        let is_on_page = |address: usize| address / page::size() == pc / page::size();
+        let is_free = |node: &&Node| {
+            let traps = node.is_lacking() && node.survey.is_vex;
+            traps
+                && is_on_page(node.pc)
+                && is_on_page(node.next() - 1)
+                && displaced(node.pc).is_none()
+        };
+        let site = trace.nodes().find(|node| node.pc == pc).filter(is_free)?;
+        if site.code.len >= JUMP {
+            return Some(Self { site, lenders: None, place: pc });
+        }
+        let is_near = |node: &&Node| node.pc != pc && node.pc.abs_diff(pc) < 110;
+        let others = trace.nodes().filter(is_near).filter(is_free);
+        let single =
+            others.clone().find(|node| node.code.len > JUMP).map(|it| ([it; 2], it.pc + 1));
+        // The second of a pair starts with the low byte of the jump's distance.
+        let is_pair =
+            |[first, second]: &[&Node; 2]| first.next() == second.pc && second.code.len >= JUMP - 1;
+        let pair = || others.clone().zip(others.clone().skip(1)).map(<[_; 2]>::from).find(is_pair);
+        let (lenders, place) = single.or_else(|| pair().map(|pair| (pair, pair[1].pc - 1)))?;
+        Some(Self { site, lenders: Some(lenders), place })
+    }
+
+    /// How far past the start of a page's translated code the jump must land.
+    pub fn padding(&self) -> u8 {
+        match self.lenders {
+            Some([_, second]) if second.pc > self.place => {
+                LENT.wrapping_add((self.place + JUMP).wrapping_sub(size_of::<Translation>()) as u8)
+            }
+            _ => 0,
+        }
+    }
+
+    /// Changes a copy of the page.
+    pub fn write(&self, page: &mut [u8], target: usize) {
+        let mut put = |address: usize, len: usize, bytes: &[u8]| {
+            let place = address % page.len();
+            // What is left of an instruction must still decode, for the search for sites.
+            let bytes = bytes.iter().copied().chain(repeat(NOP));
+            page[place..][..len].iter_mut().zip(bytes).for_each(|(byte, new)| *byte = new);
+        };
+        let distance = self.place.wrapping_sub(self.site.pc + 2) as u8;
+        put(self.site.pc, self.site.code.len, &[SHORT_JUMP, distance]);
+        self.lenders.iter().flatten().for_each(|node| put(node.pc, node.code.len, &[LENT]));
+        put(self.place, JUMP, &jump(self.place, target));
+    }
+}
+
+/// The instruction that was at `pc` before it made way for a jump to a translation.
+pub fn displaced(pc: usize) -> Option<Code> {
+    super::all().next()?;
+    let by_jump_at = |place: usize| {
+        let [LONG_JUMP, a, b, c, d] = bytes_at(place)? else { return None };
+        let target = (place + JUMP).wrapping_add_signed(i32::from_le_bytes([a, b, c, d]) as isize);
+        let mut pieces = Translation::around(target)?.pieces.iter().filter(|piece| piece.pc == pc);
+        pieces.find_map(|piece| match piece.role {
+            Role::Expansion(code, _) | Role::Stub(code) => Some(code),
+            Role::Outside | Role::Spilled | Role::Inside => None,
+        })
+    };
+    match bytes_at(pc)? {
+        [SHORT_JUMP, distance] => by_jump_at((pc + 2).wrapping_add_signed((distance as i8).into())),
+        [LENT, _] => (pc - 1..pc + JUMP).find_map(by_jump_at),
+        _ => by_jump_at(pc),
+    }
+}
+
+/// Of the page that `address` is on, since no entry lies across two.
+fn bytes_at<const N: usize>(address: usize) -> Option<[u8; N]> {
+    let is_whole = address % page::size() + N <= page::size() && guard::is_readable(address);
+    is_whole.then(|| std::array::from_fn(|i| byte(address + i)))
+}
