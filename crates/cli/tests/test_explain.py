@@ -141,7 +141,7 @@ def test_a_feature_that_is_present_is_not_blamed(tmp_path):
         ("0f0fc1bb", "pswapd", "Extended 3DNow!", False),
         ("9f", "lahf", "LAHF/SAHF", True),
         ("660f38dcc1", "aesenc", "AES", True),
-        ("c4e279dcc1", "vaesenc", "AES", False),
+        ("c4e279dcc1", "vaesenc", "AES", True),
     ],
 )
 def test_what_a_bare_x86_64_lacks(tmp_path, code, name, needs, is_rescued):

@@ -33,7 +33,7 @@ def test_the_host_dies_without_it(machine, build):
 )
 def test_hosts_finish(machine, order, manner, count, build, reports):
     done = rescued(machine, build(machine), manner, order=order)
-    if machine is NATIVE and "bad_addresses" in manner:
+    if machine is NATIVE and "bad_addresses" in manner and done.jumps == 0:
         count -= 1  # once the page is mended, the processor itself repeats the instruction
     assert (done.returncode, done.stdout, done.traps + done.jumps) == (0, "done\n", count)
     assert reports.all() == []
@@ -125,7 +125,7 @@ def test_run_rescues_and_says_what_it_cost(machine, build):
     done = run_on(machine, build(machine), "hot")
     assert (done.returncode, done.stdout) == (0, "done\n")
     assert re.search(
-        r"rescued: 1000 (MOVBE|LSE) \(257 trapped\), which took \w+ [\d.]+ s", done.stderr
+        r"rescued: 1000 (MOVBE|LSE) \(256 trapped\), which took \w+ [\d.]+ s", done.stderr
     )
 
 

@@ -9,7 +9,7 @@ from support import NATIVE, TESTS, on_x86, run
 
 pytestmark = on_x86
 in_each_manner = pytest.mark.parametrize(
-    "manner", ["handlers", "timer", "faults", "threads", "forks"]
+    "manner", ["handlers", "timer", "faults", "small_stack", "threads", "forks"]
 )
 with_avx2 = pytest.mark.skipif(
     " avx2 " not in Path("/proc/cpuinfo").read_text(), reason="needs a processor with AVX2"

@@ -94,7 +94,7 @@ class TestOnX86:
         first, second = plugin("first", "xmm1", "xmm0"), plugin("second", "xmm6", "xmm7")
         done = rescued(KVM64, build(KVM64, "reloads.c"), first, first, second, first)
         (line,) = set(done.stdout.splitlines())
-        assert line.endswith(" 42") and (done.traps, done.jumps) == (4 * 257, 4 * 743)
+        assert line.endswith(" 42") and (done.traps, done.jumps) == (4 * 256, 4 * 744)
 
     @pytest.mark.parametrize(
         "flags",

@@ -51,7 +51,8 @@ pub const VIRTUAL: usize = 32;
 /// The arithmetic of the instruction sets that give the same bits. All of it *Rounds*.
 #[derive(Clone, Copy)]
 pub struct Class {
-    /// The tiles, in virtual registers, by which a product's form is chosen. A set's own may differ.
+    /// The tiles, in virtual registers, by which a product's form is chosen. A set's own may
+    /// differ.
     pub nominal: Tiling,
     pub stream: Stream,
 }
@@ -186,19 +187,21 @@ pub const WINDOW: usize = 8 << 10;
 pub const SLICE: usize = 256;
 /// Multiply-adds up to which a product is over before planning, packing or threads could help.
 pub const SMALL_PRODUCT: usize = 40 * 40 * 40;
-/// The same for one whose C has no short side, given the elements in a register and their parts. The
-/// arithmetic takes those of the widest.
+/// The same for one whose C has no short side, given the elements in a register and their parts.
+/// The arithmetic takes those of the widest.
 pub const fn small_product(lanes: usize, parts: usize) -> usize {
     2 * lanes * LEAST_SHARE / parts
 }
 /// Each side of such a product is less than this, a power of two and at most `SLICE`.
 pub const SMALL_SIDE: usize = 256;
-/// A shallow one may have a longer side, if its multiply-adds times the size of an element are at most this.
+/// A shallow one may have a longer side, if its multiply-adds times the size of an element are at
+/// most this.
 pub const SLENDER_PRODUCT: usize = 256 << 10;
 group! {
     /// When a product with several columns is in dot form.
     DOTS: Dots {
-        /// The most bytes in the shorter side of C. Beyond them, packing the other operand is repaid.
+        /// The most bytes in the shorter side of C. Beyond them, packing the other operand is
+        /// repaid.
         side: 96,
         /// The longer side, in elements, up to which a real C may have a shorter one of any size.
         few: 32,
@@ -206,8 +209,9 @@ group! {
         copied_side: 48,
         /// The fewest elements in the wide one that repay that copy.
         least_beside_copy: 1024,
-        /// The fewest steps of k, for a side of up to a block. Shallower products must round alike however many columns
-        /// they have: LAPACK compares eigenvalues found with and without their vectors.
+        /// The fewest steps of k, for a side of up to a block. Shallower products must round alike
+        /// however many columns they have: LAPACK compares eigenvalues found with and without their
+        /// vectors.
         least_depth: 32,
         /// The steps for each further byte of it that repay the sums across lanes.
         depth_per_byte: 3,
@@ -248,9 +252,11 @@ group! {
         aliasing: 8,
     }
 }
-/// A column with fewer bytes of real parts ends before the hardware has got far with prefetching it.
+/// A column with fewer bytes of real parts ends before the hardware has got far with prefetching
+/// it.
 pub const SHORT_COLUMN: usize = 2 << 10;
-/// Steps of k in a slice of the form for such a column: enough to hide the pass over C, and few enough to share.
+/// Steps of k in a slice of the form for such a column: enough to hide the pass over C, and few
+/// enough to share.
 pub const COLUMN_SLICE: usize = 64;
 /// The most tiles down C for which B streams.
 pub const STREAM_TILES: usize = 4;
@@ -311,7 +317,8 @@ pub const SHALLOW_REGISTERS: usize = 4;
 pub const SHALLOW_NARROW: usize = 16;
 /// A panel of A up to this size stays in L1 beside the columns of B and C that pass it.
 pub const RESIDENT_PANEL: usize = 24 << 10;
-/// Such a panel is packed all the same if its registers straddle cache lines, and this many tiles read it.
+/// Such a panel is packed all the same if its registers straddle cache lines, and this many tiles
+/// read it.
 pub const STRADDLING_TILES: usize = 8;
 /// A tall A and its C up to this size stay in L2 together.
 pub const RESIDENT_SPAN: usize = 1 << 20;
@@ -323,7 +330,8 @@ pub const ACROSS_WORK: usize = 256;
 /// A block of A takes this fraction of a core's L2. B and C pass through the rest.
 pub const L2_FRACTION: usize = 2;
 group! {
-    /// When an A in L2 is better read a few columns at a time than in tiles, if C is a single column.
+    /// When an A in L2 is better read a few columns at a time than in tiles, if C is a single
+    /// column.
     NEAR_COLUMNS: NearColumns {
         /// It spans more than this.
         span: 2 * L1,
@@ -491,11 +499,14 @@ group! {
 /// Room for all of a small symmetric operand, whose product is then like any other.
 pub const WHOLE_SYMMETRIC: usize = 16 << 10;
 group! {
-    /// When a symmetric result comes from one whole product, and not from tiles that straddle its diagonal.
+    /// When a symmetric result comes from one whole product, and not from tiles that straddle its
+    /// diagonal.
     WHOLE_RESULT: WholeResult {
-        /// The room for it. That always pays for syr2k, whose second term is the transpose of the first.
+        /// The room for it. That always pays for syr2k, whose second term is the transpose of the
+        /// first.
         room: 16 << 10,
-        /// Except if k is so short that the passes over a larger result cost as much as the product.
+        /// Except if k is so short that the passes over a larger result cost as much as the
+        /// product.
         shallow_syr2k: 4 << 10,
         /// For syrk it is twice the arithmetic, so its columns must be as short as this,
         syrk_column: 64,
@@ -503,7 +514,8 @@ group! {
         syrk_operand: 3 << 10,
     }
 }
-/// The reals in the right-hand sides of a solve of low order, beyond which vectors repay their copies.
+/// The reals in the right-hand sides of a solve of low order, beyond which vectors repay their
+/// copies.
 pub const LOW_ORDER_SOLVE: usize = 50;
 /// A matrix of short rows with up to this many elements is multiplied before it could be
 /// transposed.

@@ -3,8 +3,8 @@
 //! The runtime hands [`signals`] each SIGILL, which [`masks`] and [`jumps`] keep from being
 //! blocked. [`trap`] runs the instruction in the emulator, whose memory accesses go through
 //! [`guard`]. [`region`] knows which library that was, [`ledger`] counts, and [`rewrite`] turns a
-//! hot site into a jump to a [`stub`]. What runs in a handler allocates nothing.
-//! docs/rescue.md is the manual.
+//! hot site into a jump to a [`stub`] or to a translation. What runs in a handler allocates
+//! nothing. docs/rescue.md is the manual.
 
 // The unit tests call the emulator alone, and must not take the test runner's signals.
 #![cfg_attr(test, allow(dead_code))]

@@ -1,5 +1,5 @@
-//! Turns a site that traps often into a jump to a translation of the code around it, or else to a stub,
-//! which calls the emulator without a signal.
+//! Turns a site that traps often into a jump to a translation of the code around it, or else to a
+//! stub, which calls the emulator without a signal.
 //!
 //! Code is never changed while a processor may be fetching it: a patched copy of the page is
 //! swapped in.

@@ -43,8 +43,8 @@ fn leave_translation(signal: &mut Signal) -> Option<Operation> {
     operation
 }
 
-/// A translation has faulted, or has met a case that it leaves out. The emulator does just what the real
-/// instruction would.
+/// A translation has faulted, or has met a case that it leaves out. The emulator does just what the
+/// real instruction would.
 #[inline(never)]
 fn run_again(operation: Operation, signal: &mut Signal) {
     RESCUED.into_iter().fold(Mask::NONE, Mask::with).apply(libc::SIG_UNBLOCK);

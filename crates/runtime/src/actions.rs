@@ -134,7 +134,8 @@ fn keep(signal: c_int, action: Action) -> usize {
     })
 }
 
-/// What the kernel gets for a handler whose signal is only relayed. The flags and the mask stay the host's.
+/// What the kernel gets for a handler whose signal is only relayed. The flags and the mask stay the
+/// host's.
 fn relay(signal: c_int, handler: usize) -> usize {
     let action = Action::new(handler, 0);
     let is_due = action.has_handler() && slot_of(handler).is_none() && Role::get().relays(signal);

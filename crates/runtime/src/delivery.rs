@@ -70,7 +70,8 @@ unsafe extern "C-unwind" fn on_signal<const SLOT: usize>(
     if let Some(rescue) =
         Role::get().rescue.filter(|_| is_from_kernel && !RESCUED.contains(&number))
     {
-        // SAFETY: the kernel passes a context on x86-64 even without SA_SIGINFO, and only there is it read.
+        // SAFETY: the kernel passes a context on x86-64 even without SA_SIGINFO, and only there is
+        // it read.
         (rescue.leave_translation)(unsafe { &mut *context });
     }
     if !Role::get().takes(number) {
@@ -84,8 +85,8 @@ unsafe extern "C-unwind" fn on_signal<const SLOT: usize>(
 }
 
 /// # Safety
-/// The host gave `handler` for this signal. One that takes a single argument ignores the other two, as it
-/// does when the kernel calls it.
+/// The host gave `handler` for this signal. One that takes a single argument ignores the other two,
+/// as it does when the kernel calls it.
 unsafe fn call(handler: usize, number: c_int, info: *mut siginfo_t, context: *mut ucontext_t) {
     // SAFETY: the caller's promise.
     let mut call = || unsafe { transmute::<usize, Handler>(handler)(number, info, context) };

@@ -28,8 +28,17 @@ pub fn advice(crash: &Crash, blas: Outcome, rescue: Option<Outcome>) -> Vec<Stri
         return run.into_iter().chain([for_fault(crash)]).collect();
     }
     // A wrong setting is the cause itself, so mending it comes before any way round.
-    let mut steps: Vec<_> = core_type(crash).into_iter().chain(run).collect();
-    steps.push(for_library(crash));
+    let mut steps: Vec<_> = core_type(crash).into_iter().collect();
+    let library = &crash.library;
+    let rebuild =
+        format!("Install a build of {library} for this CPU, or build it on this machine.");
+    match for_library(crash) {
+        // Such code is all through a library's loops, so doing without it beats emulating it.
+        Some(own) if lacks_any(crash, &["AVX", "FMA", "F16C", "BMI"]) => {
+            steps.extend([own].into_iter().chain(run))
+        }
+        own => steps.extend(run.into_iter().chain([own.unwrap_or(rebuild)])),
+    }
     steps.extend(crash.report.cpu.is_virtual().then(|| VIRTUAL_MACHINE.into()));
     steps.extend(emulation::last_remedy(&crash.lacking()).ok());
     steps
@@ -55,28 +64,32 @@ fn core_type(Crash { report, frames, .. }: &Crash) -> Option<String> {
     ))
 }
 
-/// How to have the library at fault do without the feature.
-fn for_library(crash: &Crash) -> String {
+fn lacks_any(crash: &Crash, names: &[&str]) -> bool {
+    crash.lacking().iter().any(|feature| names.iter().any(|name| feature.name().contains(name)))
+}
+
+/// How to have the library at fault do without the feature, if it has a way.
+fn for_library(crash: &Crash) -> Option<String> {
     let Crash { report, frames, library, .. } = crash;
     // Nothing can be set from Python until the import is over.
     let is_torch = library.starts_with("libtorch")
         && !frames.iter().any(|frame| frame.is_loader() || frame.is_in_blas());
     let is_under = |part| is_torch && frames.iter().any(|frame| frame.function.contains(part));
-    let is_dispatched = |name: &str| ["AVX", "FMA", "F16C", "SVE"].iter().any(|n| name.contains(n));
-    if !crash.unmet_by_numpy().is_empty() {
-        numpy::remedy(&report.cpu).into()
+    let step = if !crash.unmet_by_numpy().is_empty() {
+        numpy::remedy(&report.cpu)
     } else if library.contains("polars")
         && !library.contains("compat")
         && report.cpu.arch == Arch::X86_64
     {
-        "Install the build of Polars for older CPUs: pip install 'polars[rtcompat]'".into()
+        "Install the build of Polars for older CPUs: pip install 'polars[rtcompat]'"
     } else if is_under("mkldnn::") || is_under("dnnl::") {
-        "Call torch._C._set_mkldnn_enabled(False) just after importing torch.".into()
-    } else if is_under("at::native::") && crash.lacking().iter().any(|f| is_dispatched(f.name())) {
-        "Set ATEN_CPU_CAPABILITY=default to overrule torch's choice of kernels.".into()
+        "Call torch._C._set_mkldnn_enabled(False) just after importing torch."
+    } else if is_under("at::native::") && lacks_any(crash, &["AVX", "FMA", "F16C", "SVE"]) {
+        "Set ATEN_CPU_CAPABILITY=default to overrule torch's choice of kernels."
     } else {
-        format!("Install a build of {library} for this CPU, or build it on this machine.")
-    }
+        return None;
+    };
+    Some(step.into())
 }
 
 /// For a crash that no missing feature explains.

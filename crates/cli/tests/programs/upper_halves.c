@@ -111,6 +111,17 @@ static void faults(void) {
     for (long i = 0; i < 4 * total; i++) CHECK(all[i / 4].lanes[i % 4] == (i / 4 + 1) * (i % 4 + 1));
 }
 
+/* Traps, and translation too, must fit the signal stack that a program gives itself. */
+static void small_stack(void) {
+    static char stack[64 << 10];
+    unsigned unused = 0;
+    memset(stack, 1, sizeof stack);
+    CHECK(sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL) == 0);
+    add_up(1);
+    while (unused < sizeof stack && stack[unused] == 1) unused++;
+    CHECK(sizeof stack - unused < 16 << 10);
+}
+
 static void *worker(void *seed) {
     for (long i = 0; i < 10; i++) add_up((long)seed + i), call_holding(i, SYS_sched_yield, 0, 0, 0);
     return NULL;
@@ -135,6 +146,7 @@ int main(int count, char **words) {
     if (!strcmp(words[1], "handlers")) handlers();
     else if (!strcmp(words[1], "timer")) timer();
     else if (!strcmp(words[1], "faults")) faults();
+    else if (!strcmp(words[1], "small_stack")) small_stack();
     else if (!strcmp(words[1], "threads")) threads();
     else if (!strcmp(words[1], "forks")) forks();
     else return 2;

@@ -1,7 +1,7 @@
 //! Every choice that affects how a product rounds.
 //!
-//! They see the shape, the strides and the class's [`Arithmetic`], and never the instruction set, the
-//! threads, the caches or the memory at hand. B is transposed, as everywhere in the engine.
+//! They see the shape, the strides and the class's [`Arithmetic`], and never the instruction set,
+//! the threads, the caches or the memory at hand. B is transposed, as everywhere in the engine.
 
 use super::Operand;
 use crate::kernel::{Arithmetic, Element, Geometry};

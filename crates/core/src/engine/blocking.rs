@@ -34,7 +34,8 @@ pub fn block_size(len: usize, most: usize, panel: usize) -> usize {
     }
 }
 
-/// Whether a product in outer form is better off in the kernel for a single column, which rounds alike.
+/// Whether a product in outer form is better off in the kernel for a single column, which rounds
+/// alike.
 #[inline(always)]
 pub fn suits_column<T: Element>([a, b]: [&Operand<T>; 2]) -> bool {
     let (m, k) = a.mat.shape();

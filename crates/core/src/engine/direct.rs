@@ -11,8 +11,8 @@ use crate::out_of_line;
 use crate::tuning::{FEW_ELEMENTS, SHALLOW, SMALL_PRODUCT, SMALL_SIDE, STACK_PACK, small_product};
 use crate::view::{MatMut, Region, Vector, VectorMut};
 
-/// Whether a product that [`is_one_slice`](super::arithmetic::is_one_slice) has nothing to gain from
-/// a plan.
+/// Whether a product that [`is_one_slice`](super::arithmetic::is_one_slice) has nothing to gain
+/// from a plan.
 #[inline(always)]
 pub fn suits<T: Element>(geometry: &Geometry, [a, b]: [&Operand<T>; 2], region: Region) -> bool {
     let ((m, k), n) = (a.mat.shape(), b.mat.rows());
@@ -79,8 +79,8 @@ fn product<'a, T: Element>(
     Product { a, b: Panels::in_place(b.mat), conj: [conj_a, b.conj], update }
 }
 
-/// Gives A contiguous columns on the stack: a panel at a time, or all at once if a panel would be too
-/// little work for its calls.
+/// Gives A contiguous columns on the stack: a panel at a time, or all at once if a panel would be
+/// too little work for its calls.
 #[inline(always)]
 fn transposing_a<T: Element>(
     kernels: &Kernels<T>,
@@ -123,8 +123,8 @@ fn transposing_a<T: Element>(
     }
 }
 
-/// y = alpha A x + beta y for a small A whose rows are contiguous, or any of a few elements. It says
-/// whether it took the product.
+/// y = alpha A x + beta y for a small A whose rows are contiguous, or any of a few elements. It
+/// says whether it took the product.
 #[inline(always)]
 pub fn by_rows<T: Element>(
     kernels: &Kernels<T>,

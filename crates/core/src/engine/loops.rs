@@ -171,8 +171,8 @@ fn shallow<T: Element>(plan: &Plan<T>, mut task: Task<T>) {
     });
 }
 
-/// The form for an A that streams past a single column. Tiles round alike, and take what is too small
-/// for its kernel.
+/// The form for an A that streams past a single column. Tiles round alike, and take what is too
+/// small for its kernel.
 fn column<T: Element>(plan: &Plan<T>, mut task: Task<T>) {
     if plan.kc <= SHALLOW || task.c.rows() < plan.kernels.geometry().lanes {
         return outer_products(plan, task);

@@ -2,7 +2,8 @@
 //!
 //! A product passes once through each stage:
 //!
-//! 1. `arithmetic` fixes its `plan`, from the shape alone. After that, every element of C is the same
+//! 1. `arithmetic` fixes its `plan`, from the shape alone. After that, every element of C is the
+//! same
 //!    sequence of operations however the work is cut.
 //! 2. `orientation` may transpose it, and `partition` cuts it into tasks for the threads at hand.
 //!    Many threads work in `phases`, to share what they pack.
@@ -11,8 +12,8 @@
 //! 4. `pack` copies those blocks of the operands that repay it.
 //! 5. The macro-kernel computes the tiles.
 //!
-//! Stages 2 to 4 are the schedule, which changes no bit. A `direct` product has none, and one of half
-//! precision is `mixed`.
+//! Stages 2 to 4 are the schedule, which changes no bit. A `direct` product has none, and one of
+//! half precision is `mixed`.
 #![cfg_attr(not(test), forbid(unsafe_code))]
 
 mod arithmetic;

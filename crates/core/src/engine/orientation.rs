@@ -1,7 +1,8 @@
 //! Whether outer-product tiles compute C, or C' = B' A'.
 //!
-//! Each element is the same chain of multiply-adds either way, so this belongs to the schedule. Vectors
-//! should run along a side that fills them, and down an operand that needs no transposition.
+//! Each element is the same chain of multiply-adds either way, so this belongs to the schedule.
+//! Vectors should run along a side that fills them, and down an operand that needs no
+//! transposition.
 
 use super::Operand;
 use crate::kernel::{Element, Geometry};
@@ -35,8 +36,8 @@ pub fn is_better_transposed<T: Element>(
     b: &Operand<T>,
 ) -> bool {
     let ((m, k), n) = (a.mat.shape(), b.mat.rows());
-    // It must spare A its transposition, or lay the vectors along the longer side. The larger operand is
-    // never transposed for it.
+    // It must spare A its transposition, or lay the vectors along the longer side. The larger
+    // operand is never transposed for it.
     let may_gain =
         if a.runs_across_k() { b.runs_across_k() && m < n } else { b.runs_across_k() || n < m };
     if !may_gain

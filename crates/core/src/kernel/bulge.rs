@@ -1,12 +1,13 @@
-//! A step of chasing a bulge down a band: both reflections of a small square, in one pass of stores.
+//! A step of chasing a bulge down a band: both reflections of a small square, in one pass of
+//! stores.
 
 use super::columns::{contiguous, dots};
 use crate::scalar::{Real, Scalar};
 use crate::simd::{Factor, Lanes, Simd, Virtual, unpaired};
 use crate::view::{MatMut, Vector};
 
-/// The order of such a square: whole tiles of every set. A lower one would slow the products that make the
-/// band, and a higher one the chase.
+/// The order of such a square: whole tiles of every set. A lower one would slow the products that
+/// make the band, and a higher one the chase.
 pub const fn bulge_order<T: Scalar>() -> usize {
     (if T::Real::SINGLE { MOST_BULGE } else { 24 }) / T::PARTS
 }
@@ -33,8 +34,8 @@ unsafe fn along<T: Scalar, S: Simd, const N: usize>(v: *const T, columns: [*mut 
     dots(&blocks, [false, true])
 }
 
-/// Takes the columns `N` at a time. Each group's sums across lanes are under way while the group before
-/// it is stored.
+/// Takes the columns `N` at a time. Each group's sums across lanes are under way while the group
+/// before it is stored.
 #[inline(always)]
 unsafe fn groups<T: Scalar, S: Simd, const N: usize>(tau: T, [v, x, y]: [*mut T; 3], c: MatMut<T>) {
     let side = bulge_order::<T>();

@@ -43,7 +43,8 @@ impl<T: Scalar, const N: usize> Columns<T, N> {
         factors
     }
 
-    /// At row `i` of `rows`. The hardware is slow to start on a column, so the next are asked for in time.
+    /// At row `i` of `rows`. The hardware is slow to start on a column, so the next are asked for
+    /// in time.
     #[inline(always)]
     fn prefetch(&self, i: usize, rows: Range<usize>) {
         if self.ahead != 0 {
@@ -181,7 +182,8 @@ impl<T: Scalar, const AXPY: bool, const DOT: bool> Pass<T, AXPY, DOT> {
         apart
     }
 
-    /// The same for any other columns: in dual registers first, if the class has room for their sums.
+    /// The same for any other columns: in dual registers first, if the class has room for their
+    /// sums.
     #[inline(always)]
     unsafe fn registers<S: Simd, const N: usize>(
         self,
@@ -259,8 +261,9 @@ impl<T: Scalar, const AXPY: bool, const DOT: bool> Pass<T, AXPY, DOT> {
         sums
     }
 
-    /// The group of columns from `first` on, in a band that is wider than it. Above and below the rows
-    /// that all of them have is a staircase, which is left out unless it is one of the `stairs`.
+    /// The group of columns from `first` on, in a band that is wider than it. Above and below the
+    /// rows that all of them have is a staircase, which is left out unless it is one of the
+    /// `stairs`.
     #[inline(always)]
     pub unsafe fn group<S: Simd>(
         self,

@@ -36,8 +36,8 @@ macro_rules! count {
     }};
 }
 
-/// With no `COLS`, the tile has the full width. It writes a constant where it would overwrite C, since
-/// divide and conquer would have little to do if its vectors stayed mostly zeros.
+/// With no `COLS`, the tile has the full width. It writes a constant where it would overwrite C,
+/// since divide and conquer would have little to do if its vectors stayed mostly zeros.
 unsafe fn tile<const COLS: usize, const PACKS: bool>(
     args: &TileArgs<f64>,
     _: *const f64,

@@ -1,8 +1,8 @@
 //! The dot-form tile, for when A's rows and B's columns both run along k.
 //!
-//! Vectors run along k too, so nothing is packed, and each element ends with a sum across the lanes of
-//! a virtual register. Two real columns share a dual register, as do the two sums of a complex one:
-//! by B, and by B with its parts swapped.
+//! Vectors run along k too, so nothing is packed, and each element ends with a sum across the lanes
+//! of a virtual register. Two real columns share a dual register, as do the two sums of a complex
+//! one: by B, and by B with its parts swapped.
 
 use super::elementwise::Updater;
 use super::lookahead::Lookahead;

@@ -268,8 +268,8 @@ unsafe fn through_buffer<T: Scalar>(
 }
 
 impl<T: Scalar> Kernels<T> {
-    /// The macro-kernel of the dot form. Both operands run along k, for at least a virtual register.
-    /// `lone` says that the whole product has a single column, which rounds differently.
+    /// The macro-kernel of the dot form. Both operands run along k, for at least a virtual
+    /// register. `lone` says that the whole product has a single column, which rounds differently.
     #[inline(always)]
     pub fn dot_block(&self, product: &Product<T>, c: MatMut<T>, lone: bool) {
         let (Product { a, b, .. }, dot, lanes) =

@@ -1,7 +1,7 @@
 //! A matrix times a vector, when the columns are contiguous and short, and come from beyond L2.
 //!
-//! The columns go a few at a time while the next few are prefetched, and the sums wait in L1. Each element
-//! is the same chain of multiply-adds as in a tile.
+//! The columns go a few at a time while the next few are prefetched, and the sums wait in L1. Each
+//! element is the same chain of multiply-adds as in a tile.
 
 use super::elementwise::Updater;
 use super::panels::Product;
@@ -12,8 +12,8 @@ use crate::tuning::{CACHE_LINE, SHALLOW, SHORT_COLUMN};
 use crate::view::MatMut;
 use core::mem::MaybeUninit;
 
-/// For each register of rows, its products with the real parts of B, and then with any imaginary ones.
-/// The last register steps back, and has sums of its own.
+/// For each register of rows, its products with the real parts of B, and then with any imaginary
+/// ones. The last register steps back, and has sums of its own.
 type Sums<T, S> = *mut Lanes<T, S>;
 
 /// Adds the columns of A from `l` on in groups of `K`, and returns where those end.

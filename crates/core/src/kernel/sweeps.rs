@@ -4,8 +4,8 @@ use crate::scalar::Real;
 use crate::simd::{Lanes, Simd, unpaired};
 use core::ops::Range;
 
-/// The sweeps that go together, each `SWEEP_LAG` rows ahead of the next. One needs what that before it
-/// left two steps earlier, and the third step hides the way through memory.
+/// The sweeps that go together, each `SWEEP_LAG` rows ahead of the next. One needs what that before
+/// it left two steps earlier, and the third step hides the way through memory.
 pub const SWEEPS: usize = 4;
 pub const SWEEP_LAG: usize = 3;
 
@@ -25,9 +25,9 @@ impl<R: Real> Sweep<R> {
         Self { shift, gamma, pivot: gamma * gamma, cosine: R::one(), sine: R::ZERO }
     }
 
-    /// The next pivot is gamma^2 / cosine, a quotient of two numbers that vanish together. It is right
-    /// only while both have all their digits, and otherwise its limit must be taken. LAPACK does so
-    /// only for a cosine of exactly zero, and errs in between.
+    /// The next pivot is gamma^2 / cosine, a quotient of two numbers that vanish together. It is
+    /// right only while both have all their digits, and otherwise its limit must be taken. LAPACK
+    /// does so only for a cosine of exactly zero, and errs in between.
     #[inline(always)]
     pub fn step(&mut self, d: &mut [R], squares: &mut [R], i: usize) {
         let Self { shift, gamma, pivot, cosine, sine } = self;

@@ -156,8 +156,8 @@ family! {
     /// y = alpha A x + beta y for as many slices of `SHALLOW` columns as it can, whose number it
     /// returns. The columns of A are contiguous, and so is y.
     shallow::shallow_slices(update: Update<T>, a: Mat<T>, x: Vector<T>, y: VectorMut<T>) -> usize;
-    /// A product of operands in place with a single column, which is short but fills a register. The columns of A
-    /// and C are contiguous.
+    /// A product of operands in place with a single column, which is short but fills a register.
+    /// The columns of A and C are contiguous.
     stream::stream_column(product: &Product<T>, c: MatMut<T>);
     /// y = alpha A x + beta y for as many of the first rows as it can, whose number it returns.
     /// The rows of A are contiguous, and so is y.
@@ -201,8 +201,8 @@ family! {
 
     /// Each (c, s) in turn takes the next two columns x and y to c x + s y and c y - s x.
     orthogonal::rotate_columns(rotations: &[[T; 2]], x: MatMut<T>);
-    /// Takes the last sweep through `rows`, and the others as far ahead as they are. It returns the row at
-    /// which it stopped, which is early if a pivot there is tiny.
+    /// Takes the last sweep through `rows`, and the others as far ahead as they are. It returns the
+    /// row at which it stopped, which is early if a pivot there is tiny.
     sweeps::sweep_steps(sweeps: &mut [Sweep<T>; SWEEPS], d: &mut [T], squares: &mut [T], rows: Range<usize>) -> usize;
     /// For each point, how many eigenvalues of the tridiagonal matrix are no greater.
     sturm::sturm_counts(d: &[T], e: &[T], points: &[T; STURM_POINTS]) -> [usize; STURM_POINTS];

@@ -41,8 +41,8 @@ pub struct Geometry {
     tallest: [usize; MOST],
 }
 
-/// All that may decide how a product of one type rounds, besides its shape. It is the same for every
-/// instruction set of a class.
+/// All that may decide how a product of one type rounds, besides its shape. It is the same for
+/// every instruction set of a class.
 #[derive(Clone, Copy)]
 pub struct Arithmetic {
     /// The class's nominal tiles, in its virtual registers.

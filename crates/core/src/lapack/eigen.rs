@@ -47,8 +47,8 @@ impl<R: Real> Wanted<R> {
     }
 }
 
-/// Reduces the lower triangle, and gives the factor by which it was scaled first. Only `for_vectors`
-/// are A and `tau` sure to be left with the reflectors.
+/// Reduces the lower triangle, and gives the factor by which it was scaled first. Only
+/// `for_vectors` are A and `tau` sure to be left with the reflectors.
 fn reduce<T: Element>(
     cx: Context,
     (mut a, tau): (MatMut<T>, VectorMut<T>),

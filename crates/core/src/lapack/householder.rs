@@ -262,7 +262,8 @@ impl<'a, T: Element> BlockReflector<'a, T> {
         }
     }
 
-    /// Writes out the U = V T and the V for which it is I - U V*, from the panel that it was made from.
+    /// Writes out the U = V T and the V for which it is I - U V*, from the panel that it was made
+    /// from.
     pub fn write_factors(&self, cx: Context, panel: Mat<T>, [mut u, mut v]: [MatMut<T>; 2]) {
         let (top, below) = v.rb_mut().split_at_row(panel.cols());
         copy(cx, self.top.rb(), top);

@@ -1,8 +1,8 @@
 //! The tridiagonal form of a large Hermitian matrix without its Q, by way of a band.
 //!
-//! A direct reduction reads the whole matrix once for each column. Here matrix products make a band,
-//! and bulges are then chased down that in cache, after C. Bischof, B. Lang and X. Sun, *A framework
-//! for symmetric band reduction*, 2000.
+//! A direct reduction reads the whole matrix once for each column. Here matrix products make a
+//! band, and bulges are then chased down that in cache, after C. Bischof, B. Lang and X. Sun, *A
+//! framework for symmetric band reduction*, 2000.
 
 use super::householder::{BlockReflector, reflector};
 use super::qr::geqrf;
@@ -77,9 +77,9 @@ fn reduce_panel<T: Element>(cx: Context, a: MatMut<T>, mut room: VectorMut<T>) {
 
 /// Changes each element by at most two units in its last place, in a fixed but irregular pattern.
 ///
-/// The equal rows of a regular matrix would stay equal through every rounding. Once the panel's rank was
-/// used up, its reflectors would then be nearly parallel, and their block would multiply the errors of the
-/// products by its width.
+/// The equal rows of a regular matrix would stay equal through every rounding. Once the panel's
+/// rank was used up, its reflectors would then be nearly parallel, and their block would multiply
+/// the errors of the products by its width.
 fn dither<T: Element>(mut a: MatMut<T>) {
     const PERIOD: usize = 127;
     let mut state = 1u32;
@@ -95,8 +95,8 @@ fn dither<T: Element>(mut a: MatMut<T>) {
 }
 
 /// The second stage. Sweep `s` reduces column `s`, and its step `k` reflects the square on the
-/// diagonal at `s + 1 + k * width`. That fills the square below it, whose first column gives the next
-/// reflector. The rest of that bulge waits for later sweeps.
+/// diagonal at `s + 1 + k * width`. That fills the square below it, whose first column gives the
+/// next reflector. The rest of that bulge waits for later sweeps.
 ///
 /// Each column holds a width of rows above the diagonal, and two from there on. Beyond the matrix
 /// they are zeros, so that every square is whole.
@@ -192,8 +192,8 @@ impl<'a, T: Element> Chase<'a, T> {
         }
     }
 
-    /// Its tau and the rest of its v wait above the first diagonal element, in rows that no square has
-    /// just then. It leaves the next step's above the last.
+    /// Its tau and the rest of its v wait above the first diagonal element, in rows that no square
+    /// has just then. It leaves the next step's above the last.
     fn step(cx: Context, columns: MatMut<T>) {
         let (b, ld, kernels) = (Self::WIDTH, columns.rows() - 1, cx.kernels());
         let (own, next) = columns.split_at_col(b);

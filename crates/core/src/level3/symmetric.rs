@@ -24,8 +24,8 @@ pub fn symm<T: Element>(
     at_once(cx, update, side, a, (uplo, symmetry), b, c);
 }
 
-/// For a B so narrow that packing A would not be repaid. The rectangles off its diagonal are ordinary
-/// operands, which the engine may read in place.
+/// For a B so narrow that packing A would not be repaid. The rectangles off its diagonal are
+/// ordinary operands, which the engine may read in place.
 fn by_halves<T: Element>(
     cx: Context,
     update: Update<T>,

@@ -187,8 +187,8 @@ impl<T: Scalar, S: Simd> Lanes<T, S> {
         }
     }
 
-    /// Adds up each block of four registers. Their sums lie side by side, in as few registers as hold
-    /// them.
+    /// Adds up each block of four registers. Their sums lie side by side, in as few registers as
+    /// hold them.
     #[inline(always)]
     unsafe fn sums_in_blocks(mut v: [Self; 4]) -> [Self; 4] {
         for i in 0..if Self::BLOCK == 4 { 2 } else { 0 } {

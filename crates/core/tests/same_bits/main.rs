@@ -1,6 +1,6 @@
 //! Every algorithm gives the same bits on one thread with ample memory as on many threads, in any
-//! order of tasks, with or without memory, and on either set of a class. Whether those bits are right is for the model in
-//! crates/conformance to judge.
+//! order of tasks, with or without memory, and on either set of a class. Whether those bits are
+//! right is for the model in crates/conformance to judge.
 
 mod hosts;
 mod two_stages;

@@ -1,5 +1,5 @@
-//! Eigenvalues by way of a band, which takes larger matrices than the model in crates/conformance could
-//! judge in good time. These have spectra that are known.
+//! Eigenvalues by way of a band, which takes larger matrices than the model in crates/conformance
+//! could judge in good time. These have spectra that are known.
 
 use super::hosts::Heap;
 use super::*;

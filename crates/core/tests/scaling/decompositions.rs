@@ -1,5 +1,5 @@
-//! With perfect sharing, the busiest of 16 threads would do 6.25% of a decomposition's work. The widest
-//! registers are modelled, since they leave the most to the work that is not in tiles.
+//! With perfect sharing, the busiest of 16 threads would do 6.25% of a decomposition's work. The
+//! widest registers are modelled, since they leave the most to the work that is not in tiles.
 
 use super::{SETS, model};
 use fastrand::Rng;

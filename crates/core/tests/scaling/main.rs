@@ -1,6 +1,7 @@
-//! A model of many cores: the real algorithms on kernels that only count, and an executor that gives
-//! each task to whichever thread would fall idle first. It knows nothing of caches, of the time that
-//! handing out tasks takes, or of the scalar code between the kernels. A count is not a time.
+//! A model of many cores: the real algorithms on kernels that only count, and an executor that
+//! gives each task to whichever thread would fall idle first. It knows nothing of caches, of the
+//! time that handing out tasks takes, or of the scalar code between the kernels. A count is not a
+//! time.
 
 mod decompositions;
 mod products;

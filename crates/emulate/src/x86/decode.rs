@@ -27,7 +27,8 @@ pub struct Operation {
     pub is_256: bool,
     /// REX.W or VEX.W.
     pub(super) is_wide: bool,
-    /// A VEX form's opcode as an older instruction would have it, and the middle field of its ModRM.
+    /// A VEX form's opcode as an older instruction would have it, and the middle field of its
+    /// ModRM.
     pub(super) twin: Option<(Op, u8)>,
 }
 
@@ -106,8 +107,7 @@ pub enum Base {
     NextInstruction,
 }
 
-/// The generic form is compiled here, and optimised. Its crate is not optimised, because it would
-/// spend that time on two more modes of the processor.
+/// Its crate must be optimised, or its frame for VEX takes 92 KiB of a signal's stack.
 #[inline(never)]
 pub(super) fn instruction_at(code: &[u8]) -> Result<Instruction, DecodeError> {
     InstDecoder::default().decode(&mut U8Reader::new(code))

@@ -1,4 +1,5 @@
-//! Where yaxpeax-x86 2.2 is mistaken. The tests find each mistake by comparing with another decoder.
+//! Where yaxpeax-x86 2.2 is mistaken. The tests find each mistake by comparing with another
+//! decoder.
 
 use yaxpeax_x86::long_mode::{Instruction, Opcode, Opcode::*};
 
@@ -45,7 +46,8 @@ pub fn vector_index(code: &[u8]) -> Option<(u8, u8)> {
     (modrm & 7 == 4).then_some((sib >> 3 & 7 | !extensions >> 3 & 8, 1 << (sib >> 6)))
 }
 
-/// Whether the operand is a whole general register. It gives these the right number but the wrong kind.
+/// Whether the operand is a whole general register. It gives these the right number but the wrong
+/// kind.
 pub fn is_general(opcode: Opcode, index: u8) -> bool {
     match opcode {
         PINSRB | PINSRD | PINSRQ => index == 1,

@@ -68,7 +68,8 @@ impl Unit<'_> {
         Ok(sums & lanes_of(sources.immediate, bits))
     }
 
-    /// The lanes in which the first is less, equal, or unordered. If `signals`, even a quiet NaN is invalid.
+    /// The lanes in which the first is less, equal, or unordered. If `signals`, even a quiet NaN is
+    /// invalid.
     pub fn relations(
         &mut self,
         bits: u32,
@@ -131,7 +132,8 @@ impl Unit<'_> {
         self.raise(soft.raised).map(|()| result)
     }
 
-    /// Any form of FMA. `c` is the destination, and the immediate is the opcode's byte with VEX.W above it.
+    /// Any form of FMA. `c` is the destination, and the immediate is the opcode's byte with VEX.W
+    /// above it.
     pub fn multiply_add(&mut self, sources: Sources) -> Result<u128, Stop> {
         let Sources { a, b, c, immediate, .. } = sources;
         let (bits, kind) = (32 << (immediate >> 8), immediate & 15);

@@ -1,4 +1,5 @@
-//! Accesses to the lanes that a mask selects. The others' addresses are not touched, so they cannot fault.
+//! Accesses to the lanes that a mask selects. The others' addresses are not touched, so they cannot
+//! fault.
 
 use super::decode::Place;
 use super::general::Done;

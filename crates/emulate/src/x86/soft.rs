@@ -1,5 +1,5 @@
-//! Arithmetic that SSE2 cannot do with a single rounding: fused multiply-add, and half precision. It
-//! follows IEEE 754 with x86's choices, under which a result is tiny if it is so after rounding.
+//! Arithmetic that SSE2 cannot do with a single rounding: fused multiply-add, and half precision.
+//! It follows IEEE 754 with x86's choices, under which a result is tiny if it is so after rounding.
 
 // MXCSR's flags. Each is masked by the bit that is `MASKS` higher.
 pub const INVALID: u32 = 1;

@@ -1,8 +1,8 @@
-//! The floating-point arithmetic that every x86-64 processor has. The host runs it, so that it rounds and
-//! traps just as a newer instruction's would.
+//! The floating-point arithmetic that every x86-64 processor has. The host runs it, so that it
+//! rounds and traps just as a newer instruction's would.
 
-/// Gives a macro each name, with its code if that is not the instruction of that name. The first operand
-/// is in xmm0, which takes the result, and the second in xmm1. rax is free.
+/// Gives a macro each name, with its code if that is not the instruction of that name. The first
+/// operand is in xmm0, which takes the result, and the second in xmm1. rax is free.
 #[macro_export]
 macro_rules! with_sse2 {
     ($then:ident) => {

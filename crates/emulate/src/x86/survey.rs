@@ -36,7 +36,8 @@ pub struct Survey {
     pub relative: Option<usize>,
 }
 
-/// Of the instruction at `pc`. Only those on general registers, and common ones, are known to be movable.
+/// Of the instruction at `pc`. Only those on general registers, and common ones, are known to be
+/// movable.
 pub fn survey(code: &[u8], pc: u64) -> Option<Survey> {
     let (instruction, (length, flow)) = (instruction_at(code).ok()?, flow(code, pc)?);
     let (opcode, prefixes) = (instruction.opcode(), instruction.prefixes);

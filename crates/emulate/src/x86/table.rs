@@ -11,8 +11,8 @@ use super::{CARRY, OVERFLOW, Sse2, Sse2::*, bits, general, masked, strings};
 use crate::lanes::{build, replace, saturate, signed, unsigned};
 use crate::{Stop, aes};
 
-/// All but the last two compute each half of a vector in turn. Without VEX, a whole register's worth of memory
-/// must be aligned.
+/// All but the last two compute each half of a vector in turn. Without VEX, a whole register's
+/// worth of memory must be aligned.
 #[derive(Clone, Copy)]
 pub enum Meaning {
     Integer(fn(Sources) -> u128),
@@ -39,8 +39,8 @@ const FMA: Widths = [Some(Feature::Fma); 2];
 const BMI1: Widths = [Some(Feature::Bmi1), None];
 const BMI2: Widths = [Some(Feature::Bmi2), None];
 
-/// A row of the first part has the opcode, its feature, any VEX form with its widths, and its meaning. The
-/// second part has the VEX forms whose older ones are in SSE2, or do not exist.
+/// A row of the first part has the opcode, its feature, any VEX form with its widths, and its
+/// meaning. The second part has the VEX forms whose older ones are in SSE2, or do not exist.
 macro_rules! table {
     (
         $($opcode:ident $feature:ident $([$vex:ident $widths:ident])? $kind:ident $(($meaning:expr))?;)*

@@ -132,8 +132,8 @@ impl Processor {
         arch::stub::flush(CODE as _, program.len());
     }
 
-    /// Runs from `state` up to a signal, but past so many of single steps. `then` may still change the
-    /// state and the data.
+    /// Runs from `state` up to a signal, but past so many of single steps. `then` may still change
+    /// the state and the data.
     pub fn step(
         &self,
         code: &[u8],

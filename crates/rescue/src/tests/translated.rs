@@ -48,7 +48,8 @@ fn any_like(random: &mut Rng, mut layout: Layout) -> Layout {
     layout
 }
 
-/// Runs it for some steps, or to its end. Gives `None` if it was taken back to before the instruction.
+/// Runs it for some steps, or to its end. Gives `None` if it was taken back to before the
+/// instruction.
 fn run(
     processor: &Processor,
     translation: &Translation,

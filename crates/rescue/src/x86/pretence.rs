@@ -1,6 +1,7 @@
 //! For tests and measurements: takes this processor for one that has no VEX instructions.
 //!
-//! They do not trap here, so `scripts/mark-vex` first replaces the first byte of each in the program's file.
+//! They do not trap here, so `scripts/mark-vex` first replaces the first byte of each in the
+//! program's file.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 

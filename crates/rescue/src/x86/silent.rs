@@ -161,8 +161,8 @@ impl Audit {
         is_sound.then_some(audit)
     }
 
-    /// An instruction that came with TZCNT shows its library to be built for a processor that has that too,
-    /// whatever else the library holds.
+    /// An instruction that came with TZCNT shows its library to be built for a processor that has
+    /// that too, whatever else the library holds.
     pub fn allows(&self, image: Option<Image>, feature: Feature) -> bool {
         use Feature::*;
         let is_due = match self.witness.load(Relaxed) {

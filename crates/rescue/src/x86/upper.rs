@@ -1,8 +1,8 @@
 //! The upper halves of the 256-bit registers.
 //!
-//! A processor with AVX has them, and the kernel keeps them in a signal's frame. On any other they are a
-//! variable of each thread, and it is for us to keep them from a signal's handler. A call need not preserve
-//! them, so `longjmp` and coroutines need nothing.
+//! A processor with AVX has them, and the kernel keeps them in a signal's frame. On any other they
+//! are a variable of each thread, and it is for us to keep them from a signal's handler. A call
+//! need not preserve them, so `longjmp` and coroutines need nothing.
 
 use std::arch::x86_64::{__cpuid, _xgetbv};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -22,7 +22,8 @@ const PART: u8 = 4;
 const PARTS: usize = 512;
 const PLACE: usize = 576;
 
-/// A virtual machine may hide AVX and still have its registers, so it is the kernel's setting that counts.
+/// A virtual machine may hide AVX and still have its registers, so it is the kernel's setting that
+/// counts.
 #[allow(unused_unsafe)] // `__cpuid` is safe in newer Rust.
 pub fn ask_processor() {
     const OSXSAVE: u32 = 1 << 27;
@@ -40,7 +41,8 @@ pub fn ours() -> Upper {
 }
 
 pub fn set_ours(upper: Upper) {
-    // SAFETY: a handler that interrupts this puts back what it finds, and nothing holds a reference.
+    // SAFETY: a handler that interrupts this puts back what it finds, and nothing holds a
+    // reference.
     thread::with(|thread| unsafe { (*thread.scratch.as_ptr()).upper = upper });
 }
 
@@ -57,7 +59,8 @@ pub fn load(context: &ucontext_t) -> Upper {
     }
 }
 
-/// Halves that the processor knows to be zeros stay so, since it runs older code more slowly otherwise.
+/// Halves that the processor knows to be zeros stay so, since it runs older code more slowly
+/// otherwise.
 pub fn store(upper: &Upper, context: &mut ucontext_t) {
     if are_ours() {
         return set_ours(*upper);
@@ -70,8 +73,8 @@ pub fn store(upper: &Upper, context: &mut ucontext_t) {
     }
 }
 
-/// Does for our halves what the kernel does for real ones: the handler starts with zeros, and what it
-/// interrupted gets its own back.
+/// Does for our halves what the kernel does for real ones: the handler starts with zeros, and what
+/// it interrupted gets its own back.
 ///
 /// The rest of the scratch is kept too, for a handler below this one that has yet to read it.
 pub fn around_handler(handler: &mut dyn FnMut()) {

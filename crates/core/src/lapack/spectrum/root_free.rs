@@ -2,8 +2,8 @@
 //! squares of `e`, and so waits for no square root: see B. Parlett, *The symmetric eigenvalue
 //! problem*, section 8.15.
 //!
-//! Each step of a sweep still waits for a division. So in a long block several sweeps follow one another
-//! a few rows apart, with the eigenvalues of its last corner as their shifts.
+//! Each step of a sweep still waits for a division. So in a long block several sweeps follow one
+//! another a few rows apart, with the eigenvalues of its last corner as their shifts.
 
 use super::tridiagonal_qr::{MOST_SWEEPS, diagonalise, last_block};
 use crate::kernel::{SWEEP_LAG, SWEEPS, SpectralKernels, Sweep};
@@ -16,7 +16,8 @@ use core::array::from_fn;
 const LONG_BLOCK: usize = 96;
 /// After so many tries without a deflation sweeps go singly, which is sure to converge.
 const MOST_TRIES: usize = 3;
-/// How far the shifts' sizes may differ. A much larger one would swamp the small end of a graded matrix.
+/// How far the shifts' sizes may differ. A much larger one would swamp the small end of a graded
+/// matrix.
 const SHIFT_RATIO: f64 = 4.0;
 
 /// Leaves the eigenvalues in `d`, in no order. The squares of all the elements are finite.

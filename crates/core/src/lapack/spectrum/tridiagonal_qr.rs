@@ -1,6 +1,6 @@
 //! The implicit QR iteration for a symmetric tridiagonal matrix, with Wilkinson's shift, as in
-//! B. Parlett, *The symmetric eigenvalue problem*, chapter 8. Directions and signs are chosen as LAPACK
-//! chooses them, so that a small matrix's vectors have the signs that people know.
+//! B. Parlett, *The symmetric eigenvalue problem*, chapter 8. Directions and signs are chosen as
+//! LAPACK chooses them, so that a small matrix's vectors have the signs that people know.
 
 use super::rotations::{Pending, Sweep, pending, reversed_if, rotation};
 use super::{root_free, unreduced_block};
@@ -44,8 +44,8 @@ pub fn solve<R: Real + Element>(
     Ok(())
 }
 
-/// Cuts off the last block in which no `e` is negligible, and returns its start. A `square` up to `least`
-/// always is.
+/// Cuts off the last block in which no `e` is negligible, and returns its start. A `square` up to
+/// `least` always is.
 #[inline(always)]
 pub fn last_block<R: Real>(d: &[R], e: &mut [R], square: impl Fn(R) -> R, least: R) -> usize {
     let rounding = (R::of(0.5) * R::epsilon()).powi(2);
@@ -68,8 +68,8 @@ fn iterate<R: Real + Element>(
 ) -> Result<(), Failure> {
     let (mut end, mut sweeps_left) = (d.len(), MOST_SWEEPS * d.len());
     while end > 1 {
-        // A sweep carries its shift in a bulge of at least e^2 over the norm. If that underflowed, the
-        // rest of the sweep would do nothing.
+        // A sweep carries its shift in a bulge of at least e^2 over the norm. If that underflowed,
+        // the rest of the sweep would do nothing.
         let start = last_block(&d[..end], e, |e| e * e, R::min_positive_value().sqrt());
         let (d, e, z) =
             (&mut d[start..end], &mut e[start..end - 1], z.rb_mut().col_block(start..end));

@@ -1,11 +1,11 @@
-//! Encodes the few forms that translation needs. The crates that encode everything allocate, which a
-//! signal's handler may not.
+//! Encodes the few forms that translation needs. The crates that encode everything allocate, which
+//! a signal's handler may not.
 
 use crate::x86::Segment;
 use crate::x86::decode::{Address, Base};
 
-/// An opcode with its mandatory prefix, or zero. Map 0 is that of one byte, and then come `0F`, `0F 38` and
-/// `0F 3A`.
+/// An opcode with its mandatory prefix, or zero. Map 0 is that of one byte, and then come `0F`, `0F
+/// 38` and `0F 3A`.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Op {
     pub prefix: u8,
@@ -31,14 +31,16 @@ macro_rules! ops {
 }
 
 ops! {
-    MOV 0 0 0x8b, MOV_TO 0 0 0x89, MOV_CONSTANT 0 0 0xc7, MOVSXD 0 0 0x63, LEA 0 0 0x8d, AND 0 0 0x23, TEST 0 0 0x85,
-    BY_CONSTANT 0 0 0x83, SHIFT_BY_CONSTANT 0 0 0xc1, SHIFT_BY_CL 0 0 0xd3, UNARY 0 0 0xf7, BSF 0 1 0xbc, BSR 0 1 0xbd,
-    MOVUPS 0 1 0x10, MOVUPS_TO 0 1 0x11, MOVAPS 0 1 0x28, MOVD 0x66 1 0x6e, MOVD_TO 0x66 1 0x7e, MOVQ 0xf3 1 0x7e,
-    MOVZX_BYTE 0 1 0xb6, MOVZX_WORD 0 1 0xb7, MOVLHPS 0 1 0x16, MOVMSKPS 0 1 0x50, MOVMSKPD 0x66 1 0x50,
-    ANDPS 0 1 0x54, ANDNPS 0 1 0x55, ORPS 0 1 0x56, XORPS 0 1 0x57, SHUFPS 0 1 0xc6, SHUFPD 0x66 1 0xc6,
-    PUNPCKLBW 0x66 1 0x60, PUNPCKLDQ 0x66 1 0x62, PUNPCKLQDQ 0x66 1 0x6c, PUNPCKHQDQ 0x66 1 0x6d,
-    PACKSSWB 0x66 1 0x63, PACKSSDW 0x66 1 0x6b, PSHUFD 0x66 1 0x70, PSHUFLW 0xf2 1 0x70, PINSRW 0x66 1 0xc4,
-    PCMPGTB 0x66 1 0x64, PCMPEQD 0x66 1 0x76, PMOVMSKB 0x66 1 0xd7, PTEST 0x66 2 0x17, BLENDPS 0x66 3 0x0c,
+    MOV 0 0 0x8b, MOV_TO 0 0 0x89, MOV_CONSTANT 0 0 0xc7, MOVSXD 0 0 0x63, LEA 0 0 0x8d,
+    AND 0 0 0x23, TEST 0 0 0x85, BY_CONSTANT 0 0 0x83, SHIFT_BY_CONSTANT 0 0 0xc1,
+    SHIFT_BY_CL 0 0 0xd3, UNARY 0 0 0xf7, BSF 0 1 0xbc, BSR 0 1 0xbd, MOVUPS 0 1 0x10,
+    MOVUPS_TO 0 1 0x11, MOVAPS 0 1 0x28, MOVD 0x66 1 0x6e, MOVD_TO 0x66 1 0x7e, MOVQ 0xf3 1 0x7e,
+    MOVZX_BYTE 0 1 0xb6, MOVZX_WORD 0 1 0xb7, MOVLHPS 0 1 0x16, MOVMSKPS 0 1 0x50,
+    MOVMSKPD 0x66 1 0x50, ANDPS 0 1 0x54, ANDNPS 0 1 0x55, ORPS 0 1 0x56, XORPS 0 1 0x57,
+    SHUFPS 0 1 0xc6, SHUFPD 0x66 1 0xc6, PUNPCKLBW 0x66 1 0x60, PUNPCKLDQ 0x66 1 0x62,
+    PUNPCKLQDQ 0x66 1 0x6c, PUNPCKHQDQ 0x66 1 0x6d, PACKSSWB 0x66 1 0x63, PACKSSDW 0x66 1 0x6b,
+    PSHUFD 0x66 1 0x70, PSHUFLW 0xf2 1 0x70, PINSRW 0x66 1 0xc4, PCMPGTB 0x66 1 0x64,
+    PCMPEQD 0x66 1 0x76, PMOVMSKB 0x66 1 0xd7, PTEST 0x66 2 0x17, BLENDPS 0x66 3 0x0c,
     SHIFT_DWORDS 0x66 1 0x72, SHIFT_QWORDS 0x66 1 0x73,
 }
 
@@ -49,7 +51,8 @@ pub const JRCXZ: u8 = 0xe3;
 #[derive(Clone, Copy)]
 pub enum Rm {
     Register(u8),
-    /// An address with something added. If it is relative, that includes the original instruction's end.
+    /// An address with something added. If it is relative, that includes the original instruction's
+    /// end.
     Memory(Address, i64),
 }
 
@@ -162,7 +165,8 @@ impl<'a> Assembler<'a> {
         self.put(immediate);
     }
 
-    /// With VEX and 256 bits, for an opcode of map 3 that moves a half from or to the thread's memory.
+    /// With VEX and 256 bits, for an opcode of map 3 that moves a half from or to the thread's
+    /// memory.
     pub(super) fn move_half(
         &mut self,
         byte: u8,

@@ -1,4 +1,5 @@
-//! What the translations of all instructions share: finding operands, borrowing, and the last moves.
+//! What the translations of all instructions share: finding operands, borrowing, and the last
+//! moves.
 
 use core::mem::offset_of;
 
@@ -31,8 +32,8 @@ pub(super) struct Expander<'a, 'b> {
     pub step: Step,
 }
 
-/// Writes the operation's translation, or nothing if it has none. A translation may trap in a rare case,
-/// which is then the emulator's.
+/// Writes the operation's translation, or nothing if it has none. A translation may trap in a rare
+/// case, which is then the emulator's.
 pub fn expand(operation: &Operation, context: &mut Context, code: &mut Assembler) -> Option<Step> {
     let is_wrapping = |place| matches!(place, Place::Memory(address) if address.has_32_bits);
     if operation.operands.iter().any(|operand| is_wrapping(operand.place)) {
@@ -223,9 +224,9 @@ impl Expander<'_, '_> {
         Some(())
     }
 
-    /// Computes the destination's upper half, or zeros, and then its lower one. `compute` is given a register
-    /// and a half. If `is_last` of the destination's own register, it may have that for the lower half, and
-    /// must then change it only by its last instruction.
+    /// Computes the destination's upper half, or zeros, and then its lower one. `compute` is given
+    /// a register and a half. If `is_last` of the destination's own register, it may have that for
+    /// the lower half, and must then change it only by its last instruction.
     pub fn by_halves(
         &mut self,
         is_last: bool,

@@ -1,5 +1,5 @@
-//! The commonest instructions on general registers. An older shift or product changes the flags, so those
-//! are translated only where nothing reads them.
+//! The commonest instructions on general registers. An older shift or product changes the flags, so
+//! those are translated only where nothing reads them.
 
 use yaxpeax_x86::long_mode::Opcode::{ANDN, BLSR, LZCNT, MULX, RORX, SARX, SHLX, SHRX, TZCNT};
 

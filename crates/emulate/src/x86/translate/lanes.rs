@@ -8,8 +8,8 @@ use crate::x86::machine::{DESTINATION, FIRST, SECOND};
 const RCX: u8 = 1;
 
 impl Expander<'_, '_> {
-    /// Fills a register with the lanes of this half. `lane` puts one at the start of a register, and may use
-    /// the last spare one.
+    /// Fills a register with the lanes of this half. `lane` puts one at the start of a register,
+    /// and may use the last spare one.
     fn join_lanes(
         &mut self,
         bits: u32,

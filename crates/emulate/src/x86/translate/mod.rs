@@ -1,8 +1,9 @@
 //! Translates an instruction into those of an older processor.
 //!
-//! A translation computes in a few borrowed registers, and changes none of the program's until its last
-//! moves. So wherever a signal or a fault finds it, a [`Step`] can take it back to before the instruction or
-//! on to after it. The upper halves, and the program's values of what is borrowed, are in [`Scratch`].
+//! A translation computes in a few borrowed registers, and changes none of the program's until its
+//! last moves. So wherever a signal or a fault finds it, a [`Step`] can take it back to before the
+//! instruction or on to after it. The upper halves, and the program's values of what is borrowed,
+//! are in [`Scratch`].
 
 mod assembler;
 mod expander;
@@ -42,7 +43,8 @@ pub struct Layout {
     pub scratch: i32,
     /// None are borrowed if the code has no vector instruction to translate.
     pub borrowed: Option<[u8; BORROWED]>,
-    /// For each upper half, any register that holds it. Through memory, a loop may wait at each use.
+    /// For each upper half, any register that holds it. Through memory, a loop may wait at each
+    /// use.
     pub holders: [Option<u8>; 16],
     /// Whether the processor has upper halves, which then move out of it meanwhile.
     pub has_upper: bool,

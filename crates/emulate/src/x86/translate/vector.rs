@@ -1,7 +1,5 @@
 //! Vector instructions. Most have a twin without VEX, of the same opcode, which does one half.
 
-use core::slice;
-
 use keelblas_protocol::features::Feature;
 use yaxpeax_x86::long_mode::Opcode;
 
@@ -118,12 +116,13 @@ impl Expander<'_, '_> {
     }
 
     fn with(&mut self, op: Op, register: u8, rm: Rm, immediate: Option<u8>) {
-        self.code.emit_with(op, register, rm, immediate.as_ref().map_or(&[], slice::from_ref));
+        self.code.emit_with(op, register, rm, immediate.as_slice());
     }
 
     /// Whether the destination is the first source too.
     fn is_in_place(&self) -> bool {
-        matches!((self.place(DESTINATION), self.place(FIRST)), (Place::Vector(to), Place::Vector(from)) if to == from)
+        let places = [DESTINATION, FIRST].map(|index| self.place(index));
+        matches!(places, [Place::Vector(to), Place::Vector(from)] if to == from)
     }
 
     fn start_from_first(&mut self, to: u8, half: u32) {
@@ -215,7 +214,8 @@ impl Expander<'_, '_> {
         Some(())
     }
 
-    /// Each half of the result is a half of an operand, or zeros. An operand in memory is read in any case.
+    /// Each half of the result is a half of an operand, or zeros. An operand in memory is read in
+    /// any case.
     fn choose_halves(&mut self, choices: [Option<(usize, u32)>; 2]) -> Option<()> {
         if self.is_memory(SECOND) && self.bits(SECOND) > 128 {
             (0..2).for_each(|half| self.load(self.spare[0], SECOND, half));
@@ -260,7 +260,8 @@ impl Expander<'_, '_> {
         })
     }
 
-    /// SSE2 has eight of the predicates. The other common ones exchange the sources, or keep NaNs quiet.
+    /// SSE2 has eight of the predicates. The other common ones exchange the sources, or keep NaNs
+    /// quiet.
     fn compare(&mut self, op: Op) -> Option<()> {
         const ORDERED: u8 = 7;
         let (predicate, is_scalar) = (self.operation.immediate as u8 & 31, op.prefix >= 0xf2);
@@ -377,7 +378,8 @@ impl Expander<'_, '_> {
         Some(())
     }
 
-    /// The bits for each of the two flags are gathered in one half of a register, and those are tested.
+    /// The bits for each of the two flags are gathered in one half of a register, and those are
+    /// tested.
     fn test(&mut self) -> Option<()> {
         let ([zero, carry], [part, second, mask]) = (self.result, self.spare);
         if !self.operation.is_256 {

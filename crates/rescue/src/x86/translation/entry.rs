@@ -1,7 +1,8 @@
 //! Makes a site jump to its translation, however short it is.
 //!
-//! A site that has no room for a long jump takes a short one, into the bytes of instructions nearby.
-//! Those would trap if they were run where they lie, and they still do: each now starts with [`LENT`].
+//! A site that has no room for a long jump takes a short one, into the bytes of instructions
+//! nearby. Those would trap if they were run where they lie, and they still do: each now starts
+//! with [`LENT`].
 
 use std::iter::repeat;
 

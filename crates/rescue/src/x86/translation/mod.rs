@@ -89,8 +89,8 @@ impl Translation {
         &self.pieces[self.pieces.partition_point(|piece| piece.start <= pc - self.start()) - 1]
     }
 
-    /// Turns the state at a place in its code into the program's. If that was amid the translation of an
-    /// instruction that is not yet done, it returns that.
+    /// Turns the state at a place in its code into the program's. If that was amid the translation
+    /// of an instruction that is not yet done, it returns that.
     pub fn recover(&self, state: &mut State) -> Option<Operation> {
         let (&Piece { pc, role, .. }, place) =
             (self.piece_around(state.pc as usize), state.pc as usize - self.start());
@@ -173,8 +173,8 @@ pub unsafe fn translate(trap: &Trap, covered: impl Fn(usize, Code)) -> Option<()
     listed.store(pages.start().cast(), Release);
     MADE.fetch_add(1, Release);
     std::mem::forget(pages);
-    // SAFETY: the copy is ours. The translation has the effect of the site's instruction and of those
-    // that follow.
+    // SAFETY: the copy is ours. The translation has the effect of the site's instruction and of
+    // those that follow.
     unsafe {
         entry.write(std::slice::from_raw_parts_mut(copy.start(), page::size()), target);
         copy.replace(page)?;

@@ -1,7 +1,7 @@
 //! Finds the code around a hot instruction that is worth translating with it.
 //!
-//! It follows direct branches and jumps, so a loop is translated whole. Anything else that leaves, such as
-//! a call or a return, is run where it lies, and the program sees only its own addresses.
+//! It follows direct branches and jumps, so a loop is translated whole. Anything else that leaves,
+//! such as a call or a return, is run where it lies, and the program sees only its own addresses.
 
 use std::ops::Range;
 
@@ -62,7 +62,8 @@ impl Node {
         }
     }
 
-    /// Real upper halves are better cleared by the processor itself, which then runs older code faster.
+    /// Real upper halves are better cleared by the processor itself, which then runs older code
+    /// faster.
     fn belongs(&self) -> bool {
         match self.operation {
             Some(operation) if operation.is_vex => upper::are_ours() || !operation.clears_uppers(),
@@ -86,7 +87,8 @@ impl Node {
 /// Instructions in the order of their addresses.
 pub struct Trace {
     nodes: [Option<Node>; MOST],
-    /// The branches' targets that are yet to be followed, and the plain instructions that led to each.
+    /// The branches' targets that are yet to be followed, and the plain instructions that led to
+    /// each.
     pending: [(usize, usize); MOST + 1],
     len: usize,
 }
@@ -138,8 +140,8 @@ impl Trace {
         }
     }
 
-    /// It computes in the vector registers that it names least. Any others that it does not name hold
-    /// the upper halves that it uses most.
+    /// It computes in the vector registers that it names least. Any others that it does not name
+    /// hold the upper halves that it uses most.
     pub fn layout(&self) -> Option<Layout> {
         let (scratch, has_upper) = (thread::scratch_offset()?, !upper::are_ours());
         let mut layout = Layout { scratch, borrowed: None, holders: [None; _], has_upper };

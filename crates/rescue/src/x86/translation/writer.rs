@@ -56,9 +56,11 @@ impl Writer<'_> {
         self.enter(entry);
         let (mut reached, mut zero_uppers) = (Some(entry), 0);
         for (index, node) in trace.nodes().enumerate() {
+            // Nothing is known where paths join.
+            let leads_here = |it: &&Node| it.next() == node.pc || it.target() == Some(node.pc);
             if reached != Some(node.pc)
                 || node.pc == entry
-                || trace.nodes().any(|it| it.target() == Some(node.pc))
+                || trace.nodes().filter(leads_here).count() > 1
             {
                 reached.filter(|&pc| pc != node.pc).inspect(|&pc| self.go_to(pc));
                 zero_uppers = 0;
