@@ -3,8 +3,7 @@
 //! A product passes once through each stage:
 //!
 //! 1. `arithmetic` fixes its `plan`, from the shape alone. After that, every element of C is the
-//! same
-//!    sequence of operations however the work is cut.
+//!    same sequence of operations however the work is cut.
 //! 2. `orientation` may transpose it, and `partition` cuts it into tasks for the threads at hand.
 //!    Many threads work in `phases`, to share what they pack.
 //! 3. `loops` takes one task through the five loops, in the blocks that `blocking` chooses for the

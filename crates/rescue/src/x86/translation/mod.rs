@@ -161,7 +161,7 @@ pub fn applies(trap: &Trap) -> bool {
 pub unsafe fn translate(trap: &Trap, covered: impl Fn(usize, Code)) -> Option<()> {
     static mut ROOM: (Trace, Labels) = (Trace::EMPTY, [[0; 2]; MOST]);
     // SAFETY: the turn makes it ours. It is too large for a signal's stack.
-    let (trace, labels) = unsafe { &mut *&raw mut ROOM };
+    let (trace, labels) = unsafe { (&raw mut ROOM).as_mut() }?;
     let (pc, page) = (trap.pc, trap.pc - trap.pc % page::size());
     let listed = ALL.get(MADE.load(Relaxed))?;
     let (copy, region) = Page::copy_of(page).zip(Region::of(pc))?;
