@@ -136,6 +136,13 @@ class TestOnX86:
         done = rescued(x86(model), build(KVM64, "reloads.c"), plugin, plugin)
         assert done.stdout.split()[1::2] == ["32", "32"]
 
+    @pytest.mark.parametrize("model", ["phenom", "Westmere", "SandyBridge"])
+    def test_a_tzcnt_that_runs_before_the_first_trap(self, model, tmp_path, build):
+        code = "xor %eax, %eax; tzcnt %eax, %eax; vpaddd %ymm0, %ymm0, %ymm0; add %eax, sum(%rip)"
+        text = f".lcomm sum, 4; .globl product; product: {code}; mov sum(%rip), %eax; ret"
+        words = build(KVM64, "reloads.c"), assembled(tmp_path, "newer", text)
+        assert rescued(x86(model), *words).stdout.split()[1] == "32000"
+
     def test_generic_code_keeps_its_tzcnt(self, tmp_path, build):
         text = ".globl product; product: bsr %edi, %ecx; tzcnt %edi, %eax; popcnt %esi, %edx; ret"
         done = rescued(KVM64, build(KVM64, "reloads.c"), assembled(tmp_path, "generic", text))

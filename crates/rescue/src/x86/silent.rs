@@ -14,7 +14,8 @@ use keelblas_protocol::features::Feature;
 use keelblas_runtime::weak_address;
 use rustix::mm::{self, MprotectFlags};
 
-use super::sites::{Found, byte, find, is_prefix};
+use super::features;
+use super::sites::{Found, byte, find, has_lacking_vex, is_prefix};
 use crate::image::Image;
 use crate::page;
 use crate::trap::Code;
@@ -124,14 +125,15 @@ fn mark_tzcnt(image: Image) -> Option<usize> {
 
 /// Failures are left for the [`Audit`], since this code may never run.
 fn prepare(image: Image) {
-    let lzcnts = find(image, LZCNT, true).map(mark).count();
-    let lacks_popcnt = || !is_x86_feature_detected!("popcnt");
+    let lzcnts = if lacks_lzcnt() { find(image, LZCNT, true).map(mark).count() } else { 0 };
     // A library with a few parts for any processor still has fewer BSRs than LZCNTs.
     let bsrs = || find(image, LZCNT, false).filter(|found| matches!(found, Found::Site(..)));
     let is_mostly_new = || lzcnts > 0 && bsrs().nth(lzcnts - 1).is_none();
-    if lacks_tzcnt()
-        && (is_mostly_new() || lacks_popcnt() && may_mean_tzcnt(image) && has(image, POPCNT, true))
-    {
+    // A TZCNT may run before the first instruction that traps.
+    let will_trap =
+        || !features::has(Feature::Popcnt) && has(image, POPCNT, true) || has_lacking_vex(image);
+    let is_new = || may_mean_tzcnt(image) && has(image, TZCNT, true) && will_trap();
+    if lacks_tzcnt() && (is_mostly_new() || is_new()) {
         mark_tzcnt(image);
     }
 }
@@ -208,7 +210,9 @@ fn debug() -> Option<&'static Debug> {
 /// Makes that empty function jump to ours, if the padding after it leaves room.
 pub fn watch_loader() {
     try_processor();
-    let Some(&Debug { breakpoint, .. }) = debug().filter(|_| lacks_lzcnt()) else { return };
+    let Some(&Debug { breakpoint, .. }) = debug().filter(|_| lacks_lzcnt() || lacks_tzcnt()) else {
+        return;
+    };
     if breakpoint == 0 || !breakpoint.is_multiple_of(16) {
         return;
     }

@@ -5,11 +5,11 @@
 
 use std::ops::Range;
 
-use keelblas_emulate::{Flow, LONGEST, flow};
+use keelblas_emulate::{Flow, LONGEST, decode, flow};
 
 use super::silent::{MARK, REP, original};
-use super::symbols;
 use super::translation::LENT;
+use super::{features, symbols};
 use crate::image::Image;
 
 pub enum Found {
@@ -37,6 +37,17 @@ pub fn find(image: Image, opcode: u8, with_rep: bool) -> impl Iterator<Item = Fo
             let (start, first) = (start?, rep.unwrap_or(escape));
             let is_site = start <= first && (start..escape).all(|at| is_prefix(byte(at)));
             is_site.then_some(Found::Site(first, is_writable))
+        })
+    })
+}
+
+/// Whether it has an instruction with VEX that the processor lacks.
+pub fn has_lacking_vex(image: Image) -> bool {
+    image.code().any(|(range, _)| {
+        let mut walk = Walk { image, code: range.clone(), reached: 0 };
+        range.filter(|&at| matches!(byte(at), 0xc4 | 0xc5)).any(|at| {
+            decode(&walk.bytes(at)).is_some_and(|operation| !features::has(operation.feature))
+                && walk.instruction_around(at).is_ok_and(|start| start == Some(at))
         })
     })
 }
@@ -85,12 +96,15 @@ struct Walk {
 }
 
 impl Walk {
+    fn bytes(&self, pc: usize) -> [u8; LONGEST] {
+        std::array::from_fn(|i| if pc + i < self.code.end { byte(pc + i) } else { 0 })
+    }
+
     fn step(&self, pc: usize) -> Option<(usize, Flow)> {
         if byte(pc) == LENT {
             return Some((1, Flow::Next));
         }
-        let code: [u8; LONGEST] =
-            std::array::from_fn(|i| if pc + i < self.code.end { byte(pc + i) } else { 0 });
+        let code = self.bytes(pc);
         flow(&code, pc as u64).or_else(|| flow(original(&code)?.as_slice(), pc as u64))
     }
 
