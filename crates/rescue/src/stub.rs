@@ -83,7 +83,9 @@ impl Stub {
     }
 
     pub fn giving_up_at(pc: usize) -> Option<&'static Self> {
-        Self::around(pc).filter(|stub| pc == stub.start() + stub::GIVE_UP)
+        // Every trap asks, and alignment spares most of them the search.
+        let start = pc.checked_sub(stub::GIVE_UP).filter(|it| it % align_of::<Self>() == 0)?;
+        Self::around(pc).filter(|stub| stub.start() == start)
     }
 
     /// Called by each stub. Says whether the instruction was carried out.
