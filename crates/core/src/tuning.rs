@@ -107,6 +107,9 @@ pub struct SetTuning {
     pub pack_b_rows: [usize; 4],
     /// A slice of B up to this size stays in cache while panels of A meet it in turn.
     pub resident_slice: usize,
+    /// If C is a single column, an A that spans up to this is better read in tiles than a few
+    /// columns at a time. Tiles of 64-byte registers take whole cache lines, so they serve in L2.
+    pub tiled_gemv: usize,
 }
 
 pub const SSE2: SetTuning = SetTuning {
@@ -114,12 +117,14 @@ pub const SSE2: SetTuning = SetTuning {
     tiling: Tiling::new(2, 4, 2),
     pack_b_rows: [512; 4],
     resident_slice: 512 << 10,
+    tiled_gemv: 2 * L1,
 };
 pub const AVX: SetTuning = SSE2;
 pub const AVX2: SetTuning = SetTuning { class: FUSED, tiling: Tiling::new(2, 6, 3), ..SSE2 };
 pub const AVX512: SetTuning = SetTuning {
     tiling: Tiling { tall: TileShape { vectors: 4, cols: 6 }, ..Tiling::new(3, 8, 4) },
     resident_slice: 4 << 20,
+    tiled_gemv: RESIDENT_SPAN,
     ..AVX2
 };
 /// One register of a packed B serves several columns here, so eight tiles repay packing it.
@@ -330,11 +335,9 @@ pub const ACROSS_WORK: usize = 256;
 /// A block of A takes this fraction of a core's L2. B and C pass through the rest.
 pub const L2_FRACTION: usize = 2;
 group! {
-    /// When an A in L2 is better read a few columns at a time than in tiles, if C is a single
-    /// column.
+    /// When an A in L2 that spans more than [`SetTuning::tiled_gemv`] is read a few columns at a
+    /// time.
     NEAR_COLUMNS: NearColumns {
-        /// It spans more than this.
-        span: 2 * L1,
         /// Its columns are longer than a tile.
         least: 8 * VIRTUAL,
         /// Their real parts take at most this. Tiles stream down longer ones as well.

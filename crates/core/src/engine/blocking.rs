@@ -37,10 +37,10 @@ pub fn block_size(len: usize, most: usize, panel: usize) -> usize {
 /// Whether a product in outer form is better off in the kernel for a single column, which rounds
 /// alike.
 #[inline(always)]
-pub fn suits_column<T: Element>([a, b]: [&Operand<T>; 2]) -> bool {
+pub fn suits_column<T: Element>(geometry: &Geometry, [a, b]: [&Operand<T>; 2]) -> bool {
     let (m, k) = a.mat.shape();
     b.mat.rows() == 1
-        && a.span(k) > NEAR_COLUMNS.span
+        && a.span(k) > geometry.tiled_gemv
         && m * size_of::<T>() > NEAR_COLUMNS.least
         && m * size_of::<T::Real>() <= NEAR_COLUMNS.most
         && a.runs_across_k()

@@ -20,7 +20,7 @@ pub fn suits<T: Element>(geometry: &Geometry, [a, b]: [&Operand<T>; 2], region: 
         return true;
     }
     if m * n * k > SMALL_PRODUCT.max(small_product(geometry.lanes, T::PARTS))
-        || suits_column([a, b])
+        || suits_column(geometry, [a, b])
     {
         return false;
     }

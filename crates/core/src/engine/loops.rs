@@ -15,11 +15,14 @@ pub fn run<T: Element>(plan: &Plan<T>, task: Task<T>) {
     if plan.form == Form::Dot {
         return dots(plan, task);
     }
+    let geometry = plan.kernels.geometry();
     let loops = match plan.form {
         Form::Chains => chains,
         Form::Axpby => axpby,
-        Form::Column => column,
-        Form::Outer if plan.region == Region::ALL && suits_column([&plan.a, &plan.b]) => column,
+        Form::Column if plan.a.span(plan.a.mat.cols()) > geometry.tiled_gemv => column,
+        Form::Outer if plan.region == Region::ALL && suits_column(geometry, [&plan.a, &plan.b]) => {
+            column
+        }
         Form::Stream if plan.b.mat.rows() == 1 && !T::COMPLEX => streaming_gemv,
         _ => outer_products,
     };

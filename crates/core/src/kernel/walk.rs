@@ -29,6 +29,8 @@ pub struct Geometry {
     pub pack_b_rows: usize,
     /// The same.
     resident_slice: usize,
+    /// The same.
+    pub tiled_gemv: usize,
     /// By steps of k, the columns in a strip of a shallow product.
     strip_widths: [usize; SHALLOW + 1],
     /// Bytes in an element.
@@ -83,6 +85,7 @@ impl Geometry {
             ),
             pack_b_rows: tuning.pack_b_rows[kind],
             resident_slice: tuning.resident_slice,
+            tiled_gemv: tuning.tiled_gemv,
             strip_widths,
             size: size_of::<T>(),
             widest: MOST / T::PARTS,
