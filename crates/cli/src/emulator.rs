@@ -1,5 +1,8 @@
 //! `--emulate`: the whole program under qemu-user, on the most capable processor that it models.
 
+mod restart;
+mod tracer;
+
 use std::ffi::{OsStr, OsString};
 use std::io::{self, ErrorKind};
 use std::os::unix::ffi::OsStrExt;
@@ -11,6 +14,8 @@ use anyhow::{Context, Result, ensure};
 use crate::cpu::Arch;
 use crate::obstacles;
 use crate::{elf, files, note};
+
+const PROCESSOR: [&str; 2] = ["-cpu", "max"];
 
 pub struct Emulator(PathBuf);
 
@@ -39,7 +44,14 @@ impl Emulator {
         );
         let (mut command, mut setting) = (Command::new(&self.0), OsString::from("LD_PRELOAD="));
         setting.push(preload);
-        command.env_remove("LD_PRELOAD").args(["-cpu", "max", "-E"]).arg(setting);
+        command.env_remove("LD_PRELOAD").args(PROCESSOR).arg("-E").arg(setting);
+        // The `exec` of a script that wraps qemu would be emulated in its turn, without end.
+        if restart::kind_of(&self.0).is_some() {
+            tracer::follow(&mut command, &self.0.canonicalize()?)
+                .context("cannot start a tracer")?;
+        } else {
+            note("warning: this qemu is a script, so what the program starts is not emulated");
+        }
         Ok(command)
     }
 }
@@ -50,8 +62,9 @@ fn version(qemu: &Path) -> Option<(u32, u32)> {
     Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
 }
 
-/// qemu's arguments for a program. It neither searches PATH nor reads `#!` lines, and what the
-/// program starts is not emulated, so `#!/usr/bin/env` has to be followed here as well.
+/// qemu's arguments for a program. It neither searches PATH nor reads `#!` lines, and where nothing
+/// may be traced, what the program starts is not emulated. So `#!/usr/bin/env` has to be followed
+/// here as well.
 pub fn arguments(words: &[OsString]) -> io::Result<Vec<OsString>> {
     let mut words = words.to_vec();
     // As many interpreters as the kernel allows.

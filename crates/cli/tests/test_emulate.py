@@ -1,10 +1,13 @@
 """`keelblas run --emulate`."""
 
+import os
+import shutil
 import signal
 import sys
+from pathlib import Path
 
 import pytest
-from support import LIBRARY, SANDY_BRIDGE, keelblas, on_x86, require
+from support import LIBRARY, NATIVE, SANDY_BRIDGE, keelblas, on_x86, require
 
 
 @pytest.fixture
@@ -50,3 +53,37 @@ sys.exit(3)
 
     def test_a_missing_program(self):
         assert keelblas("run", "--emulate", "no-such-program").returncode == 127
+
+    @pytest.mark.parametrize("linking", ["-static", "-pie"])
+    @pytest.mark.parametrize("manner", ["exec", "spawn", "thread", "system"])
+    def test_what_a_program_starts_is_emulated(self, manner, linking, build):
+        program = build(NATIVE, "starts.c", linking)
+        done = keelblas("run", "--emulate", program, manner)
+        preloaded = int(linking != "-static")
+        assert (done.returncode, done.stdout) == (7, f"TCGT {preloaded} [a b] [] kept\n")
+
+    def test_a_script_s_children_keep_their_names_and_signals(self, tmp_path):
+        script = tmp_path / "script"
+        script.write_text("""#!/bin/bash
+(exec -a other sh -c 'echo "$0"')
+sleep 30 & kill -STOP $!; until grep -q '^State:.[tT]' /proc/$!/status; do :; done
+kill -TERM $!; kill -CONT $!; wait $!; echo $?
+env -i /usr/bin/env; seq 20000 | xargs echo | wc -w
+""")
+        script.chmod(0o755)
+        done = keelblas("run", "--emulate", script)
+        assert (done.returncode, done.stdout) == (0, "other\n143\n20000\n")
+
+    def test_a_setuid_program_runs_untraced(self, tmp_path):
+        program = Path(shutil.copy(shutil.which("grep"), tmp_path))
+        program.chmod(0o4755)
+        done = keelblas("run", "--emulate", "sh", "-c", f"{program} TracerPid /proc/self/status")
+        assert done.stdout.split() == ["TracerPid:", "0"]
+
+    def test_a_server_that_outlives_the_command_is_still_followed(self, build, tmp_path):
+        os.mkfifo(go := tmp_path / "go")
+        os.mkfifo(said := tmp_path / "said")
+        later = f"(read line <{go}; {build(NATIVE, 'starts.c', '-pie')} exec >{said}) >&- 2>&- &"
+        assert keelblas("run", "--emulate", "sh", "-c", later).returncode == 0
+        go.write_text("\n")
+        assert said.read_text().startswith("TCGT")

@@ -28,7 +28,7 @@ pub struct Options {
     /// Do not emulate the instructions that this CPU lacks
     #[arg(long)]
     no_rescue: bool,
-    /// Run the whole program under qemu-user: slow, but it passes a test for AVX2 or SVE
+    /// Run the whole program under qemu-user: slow, but it has SVE and reaches a static program
     #[arg(long)]
     emulate: bool,
     /// End with the calls and time per routine, the costliest shapes and BLAS's share of the run
