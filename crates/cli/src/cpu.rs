@@ -2,6 +2,7 @@
 
 pub mod emulation;
 pub mod numpy;
+pub mod refusal;
 
 use std::collections::BTreeMap;
 

@@ -122,6 +122,10 @@ impl<'a> Elf<'a> {
             .collect()
     }
 
+    pub fn constants(&self) -> &'a [u8] {
+        self.file.section_by_name(".rodata").and_then(|it| it.data().ok()).unwrap_or_default()
+    }
+
     /// The contents of its executable sections.
     pub fn code(&self) -> impl Iterator<Item = &'a [u8]> {
         // Sound sections do not overlap, so together they fit in the file.

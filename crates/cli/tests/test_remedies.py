@@ -134,13 +134,12 @@ def python():
 def test_numpy_on_kvm64(python, reports):
     old = x86("kvm64")
     said, steps = advice(old.run(python, "-c", PRODUCT, preload=NATIVE_BUILD / RECORDER), reports)
-    assert said["Rescue"].startswith("does not cure this: this NumPy tests the CPU")
-    rescued = old.run(
-        python, "-c", PRODUCT, preload=as_run_would(old, "keelblas run -- PROGRAM ARGS")
+    assert said["Rescue"].startswith("cures this") and "NumPy's test of the CPU" in said["Rescue"]
+    assert (
+        old.run(python, "-c", PRODUCT, preload=as_run_would(old, steps[0])).stdout == "70.0 70.0\n"
     )
-    assert "your machine doesn't support" in rescued.stderr
 
-    requirement = shlex.split(re.search("pip install (.*)", steps[0])[1])[-1]
+    requirement = shlex.split(re.search("pip install (.*)", steps[1])[1])[-1]
     base = {"PYTHON": os.path.realpath(python)}
     older = run(ROOT / "scripts/venv", "numpy-remedy", requirement, env=base, timeout=1800)
     assert old.run(f"{older.stdout.strip()}/bin/python", "-c", PRODUCT).stdout == "70.0 70.0\n"
@@ -148,16 +147,20 @@ def test_numpy_on_kvm64(python, reports):
 
 @emulated
 @on_x86
-def test_a_numpy_built_for_a_newer_cpu(python, native, reports, curable, tmp_path):
+@pytest.mark.parametrize(
+    "level, verdict", [("X86_V3", "`keelblas run` supplies"), ("X86_V4", "NumPy will not start")]
+)
+def test_a_numpy_built_for_a_newer_cpu(level, verdict, python, native, reports, curable, tmp_path):
     old, message = x86("Nehalem"), tmp_path / "message.c"
-    refusal = r"NumPy was built with baseline optimizations: \n(X86_V2 X86_V3) but your machine"
+    refusal = rf"NumPy was built with baseline optimizations: \n(X86_V2 {level}) but your machine"
     message.write_text(f'const char message[] = "{refusal}";')
     module = curable(message, '-DCODE="vzeroupper"', name="_multiarray_umath.so")
     words = native.host, "plain", module, "instruction"
     _, steps = advice(old.run(*words, preload=NATIVE_BUILD / RECORDER), reports)
     assert steps[0].startswith("Install NumPy's own wheel")
     found = json.loads(old.keelblas("doctor", "--json", module).stdout)
-    assert "NumPy will not start" in found["verdict"] and found["next_step"] == steps[0]
+    assert verdict in found["verdict"] and steps[0] in found["next_step"]
+    assert ("keelblas run --" in steps[1] and "--emulate" not in steps[1]) == (level == "X86_V3")
     assert old.run(python, "-c", PRODUCT).stdout == "70.0 70.0\n"
 
 

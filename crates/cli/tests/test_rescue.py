@@ -2,13 +2,12 @@
 
 import functools
 import re
-import shlex
 import signal
 import sys
 from dataclasses import replace
 
 import pytest
-from rescuing import KVM64, in_any_order, on_all, on_old, rescued
+from rescuing import KVM64, in_any_order, on_all, on_old, rescued, run_on
 from support import CORTEX_A57, NATIVE, RECORDER, RESCUE, explain, on_x86
 
 
@@ -111,13 +110,6 @@ call(start + 5)(0)
     assert (done.returncode, done.stdout) == (-signal.SIGILL, "{8}\n")
     assert "Fatal Python error: Illegal instruction" in done.stderr
     assert (done.traps, done.jumps) == (1000, 0), "generated code must not be rewritten"
-
-
-def run_on(machine, *words, options=()):
-    """`keelblas run` on the machine. qemu does not follow exec, so a shell starts it again."""
-    emulator = shlex.join(machine.emulator)
-    script = f'p=$LD_PRELOAD; unset LD_PRELOAD; exec {emulator} -E "LD_PRELOAD=$p" "$@"'
-    return machine.keelblas("run", *options, "/bin/sh", "-c", script, "sh", *words)
 
 
 @on_old

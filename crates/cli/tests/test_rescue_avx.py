@@ -9,7 +9,8 @@ from support import NATIVE, TESTS, on_x86, run
 
 pytestmark = on_x86
 in_each_manner = pytest.mark.parametrize(
-    "manner", ["handlers", "timer", "faults", "small_stack", "threads", "forks"]
+    "manner",
+    ["handlers", "strays", "short_sites", "timer", "faults", "small_stack", "threads", "forks"],
 )
 with_avx2 = pytest.mark.skipif(
     " avx2 " not in Path("/proc/cpuinfo").read_text(), reason="needs a processor with AVX2"
@@ -62,6 +63,7 @@ def test_upper_halves_survive_on_a_real_kernel(manner, build, tmp_path):
     done = pretended(program, tmp_path, manner)
     assert (done.returncode, done.stdout) == (0, "done\n")
     assert done.translations > 0 or manner == "handlers"
+    assert done.traps < 5000 or manner != "short_sites"
 
 
 @pytest.mark.emulated
@@ -71,3 +73,11 @@ def test_upper_halves_survive_on_a_real_kernel(manner, build, tmp_path):
 def test_upper_halves_survive(manner, model, order, build):
     done = rescued(old(model), build(NATIVE, "upper_halves.c"), manner, order=order)
     assert (done.returncode, done.stdout) == (0, "done\n")
+
+
+@with_avx2
+def test_translated_multiply_adds_round_once(build, tmp_path):
+    program = build(NATIVE, "fused.c", "-O2", "-mavx", "-lm")
+    done = pretended(program, tmp_path)
+    assert (done.returncode, done.stdout) == (0, run(program).stdout)
+    assert done.translations > 0

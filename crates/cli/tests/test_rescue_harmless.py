@@ -143,6 +143,16 @@ class TestOnX86:
         words = build(KVM64, "reloads.c"), assembled(tmp_path, "newer", text)
         assert rescued(x86(model), *words).stdout.split()[1] == "32000"
 
+    @pytest.mark.parametrize("shift, count", [("shlx %esi, %eax, %eax", 32), ("shl %cl, %eax", 0)])
+    def test_most_of_a_file_shows_that_tzcnt_is_meant(self, shift, count, tmp_path, build):
+        unused = f".cfi_startproc; vpxor %xmm0, %xmm0, %xmm0; {shift}; ret; .cfi_endproc"
+        code = "xor %eax, %eax; tzcnt %eax, %eax; ret; .cfi_endproc"
+        text = f".globl product; product: .cfi_startproc; bsr %edi, %ecx; {code}; {unused}"
+        done = rescued(
+            x86("SandyBridge"), build(KVM64, "reloads.c"), assembled(tmp_path, "a", text)
+        )
+        assert done.stdout.split()[1] == str(count)
+
     def test_generic_code_keeps_its_tzcnt(self, tmp_path, build):
         text = ".globl product; product: bsr %edi, %ecx; tzcnt %edi, %eax; popcnt %esi, %edx; ret"
         done = rescued(KVM64, build(KVM64, "reloads.c"), assembled(tmp_path, "generic", text))

@@ -200,3 +200,36 @@ impl Feature {
         self.name().split_once(" (").map_or(self.name(), |(short, _)| short)
     }
 }
+
+/// A set, with a bit for each. Those of x86-64 all lie in the lower half.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Features(pub u128);
+const _: () = assert!(Feature::Amx as u32 <= 63 && Feature::ALL.len() <= 128);
+
+impl Features {
+    pub fn has(self, feature: Feature) -> bool {
+        self.0 >> feature as u32 & 1 == 1
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    pub fn iter(self) -> impl Iterator<Item = Feature> {
+        Feature::ALL.iter().copied().filter(move |&feature| self.has(feature))
+    }
+}
+
+impl FromIterator<Feature> for Features {
+    fn from_iter<I: IntoIterator<Item = Feature>>(features: I) -> Self {
+        Self(features.into_iter().fold(0, |bits, feature| bits | 1 << feature as u32))
+    }
+}
+
+impl core::ops::BitOr for Features {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}

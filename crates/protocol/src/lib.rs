@@ -6,6 +6,7 @@ pub mod definer;
 pub mod features;
 #[allow(unsafe_code)]
 pub mod processor;
+pub mod refusals;
 pub mod report;
 pub mod rescue;
 pub mod statistics;

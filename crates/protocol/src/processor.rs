@@ -2,25 +2,35 @@
 
 use crate::report::Record;
 
+/// The first of the extended leaves.
+pub const EXTENDED: u32 = 0x8000_0000;
+/// The bit of leaf 1 that says that `xgetbv` works.
+pub const OSXSAVE: u32 = 1 << 27;
+
+/// eax to edx, unless the processor has no such leaf.
 #[cfg(target_arch = "x86_64")]
 #[allow(unused_unsafe)] // `__cpuid_count` is safe in newer Rust.
-pub fn describe(mut visit: impl FnMut(Record<'static>)) {
-    use core::arch::x86_64::{__cpuid_count, _xgetbv, CpuidResult};
-    const EXTENDED: u32 = 0x8000_0000;
-    const OSXSAVE: u32 = 1 << 27;
-
+pub fn cpuid(leaf: u32, subleaf: u32) -> Option<[u32; 4]> {
+    use core::arch::x86_64::__cpuid_count;
     // SAFETY: every x86-64 processor has `cpuid`.
-    let cpuid = |leaf, subleaf| unsafe { __cpuid_count(leaf, subleaf) };
+    let (last, it) =
+        unsafe { (__cpuid_count(leaf & !0xffff, 0).eax, __cpuid_count(leaf, subleaf)) };
+    (leaf <= last).then_some([it.eax, it.ebx, it.ecx, it.edx])
+}
+
+#[cfg(target_arch = "x86_64")]
+pub fn describe(mut visit: impl FnMut(Record<'static>)) {
+    let mut has_xgetbv = false;
     // Three leaves of feature bits, then the extended features and the processor's name.
     let extended = (1..=4).map(|leaf| (EXTENDED + leaf, 0));
     for (leaf, subleaf) in [(1, 0), (7, 0), (7, 1)].into_iter().chain(extended) {
-        if leaf <= cpuid(leaf & EXTENDED, 0).eax {
-            let CpuidResult { eax, ebx, ecx, edx } = cpuid(leaf, subleaf);
-            visit(Record::Cpuid(leaf.into(), subleaf.into(), [eax, ebx, ecx, edx].map(u64::from)));
+        if let Some(words) = cpuid(leaf, subleaf) {
+            has_xgetbv |= leaf == 1 && words[2] & OSXSAVE != 0;
+            visit(Record::Cpuid(leaf.into(), subleaf.into(), words.map(u64::from)));
         }
     }
-    // SAFETY: OSXSAVE says that `xgetbv` works.
-    visit(Record::Xcr0(if cpuid(1, 0).ecx & OSXSAVE != 0 { unsafe { _xgetbv(0) } } else { 0 }));
+    // SAFETY: the processor says that it works.
+    visit(Record::Xcr0(if has_xgetbv { unsafe { core::arch::x86_64::_xgetbv(0) } } else { 0 }));
 }
 
 #[cfg(target_arch = "aarch64")]

@@ -18,6 +18,8 @@ pub struct Library {
     pub sample: AtomicU64,
     /// The stretches of code that were translated. What runs in them is not counted.
     pub translations: AtomicU64,
+    /// The [`Features`](crate::features::Features) that it was told are there.
+    pub told: AtomicU64,
     /// The instructions that trapped.
     pub traps: ByFeature,
     /// And those that ran from a rewritten site.

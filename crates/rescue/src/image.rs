@@ -21,6 +21,7 @@ const SYMBOLS: usize = 6;
 const RELOCATIONS: usize = 7;
 const RELOCATIONS_SIZE: usize = 8;
 const PLT_RELOCATIONS: usize = 23;
+const RELATIVE_COUNT: usize = 0x6fff_fff9;
 
 impl Image {
     /// # Safety
@@ -70,6 +71,22 @@ impl Image {
         all.find(|(range, _)| range.contains(&address))
     }
 
+    /// Where the start of its file is mapped.
+    #[cfg(target_arch = "x86_64")]
+    pub fn header(self) -> Option<usize> {
+        self.of_kind(PT_LOAD).find(|it| it.p_offset == 0).map(|it| self.range(it).start)
+    }
+
+    /// These bytes, if they are among those of its file that it maps for reading.
+    #[cfg(target_arch = "x86_64")]
+    pub fn bytes(self, address: usize, len: usize) -> Option<&'static [u8]> {
+        let end = address.checked_add(len)?;
+        let readable = self.of_kind(PT_LOAD).filter(|it| it.p_flags & libc::PF_R != 0);
+        readable.map(|it| self.range(it)).find(|it| it.start <= address && end <= it.end)?;
+        // SAFETY: see the type.
+        Some(unsafe { from_raw_parts(address as _, len) })
+    }
+
     /// The parts that hold instructions, and whether each is writable.
     #[cfg(target_arch = "x86_64")]
     pub fn code(self) -> impl Iterator<Item = (Range<usize>, bool)> {
@@ -95,47 +112,101 @@ impl Image {
         entries.iter().take_while(|entry| entry[0] != 0).find(|entry| entry[0] == tag).map(|e| e[1])
     }
 
-    /// By the unwind tables: the last function that starts at or before `address`, and the start of
-    /// the next.
-    pub fn functions_beside(self, address: usize) -> (Option<Range<usize>>, Option<usize>) {
+    /// The unwind tables' index: its address, and the offsets from there of each function and of
+    /// its description.
+    fn index(self) -> (usize, &'static [[i32; 2]]) {
         /// The version, and the encodings that every linker uses.
         const USUAL: [u8; 4] = [1, 0x1b, 3, 0x3b];
-        let Some(index) = self.of_kind(libc::PT_GNU_EH_FRAME).next() else { return (None, None) };
-        let (base, size) = (self.range(index).start, index.p_filesz as usize);
-        let from = |origin: usize, offset: i32| origin.wrapping_add_signed(offset as isize);
-        // SAFETY: the segment has a header of three words, and then pairs of offsets. The second of
-        // a pair leads to a description, whose third and fourth words are the start and the length.
+        let index = self.of_kind(libc::PT_GNU_EH_FRAME).next().map_or(0..0, |it| self.range(it));
+        let (base, size) = (index.start, index.len());
+        // SAFETY: the segment has a header of three words, and then those pairs.
         unsafe {
             if size < 12 || (base as *const [u8; 4]).read() != USUAL {
-                return (None, None);
+                return (0, &[]);
             }
             let count = ((base + 8) as *const u32).read() as usize;
-            let table = from_raw_parts((base + 12) as *const [i32; 2], count.min((size - 12) / 8));
-            let after = table.partition_point(|&[start, _]| from(base, start) <= address);
-            let last = table[..after].last().map(|&[start, description]| {
-                let (start, field) = (from(base, start), from(base, description) + 8);
-                let [its_start, length] = (field as *const [i32; 2]).read_unaligned();
-                start..from(start, if from(field, its_start) == start { length } else { 0 })
-            });
-            (last, table.get(after).map(|&[start, _]| from(base, start)))
+            (base, from_raw_parts((base + 12) as _, count.min((size - 12) / 8)))
         }
     }
 
-    /// The name for which a slot of the global offset table stands, whether or not it is bound yet.
-    pub fn import_at(self, slot: usize) -> Option<&'static CStr> {
-        // The loader relocates these in place, unless they are read-only.
-        let address =
-            |tag| self.dynamic(tag).map(|at| if at < self.bias { at + self.bias } else { at });
-        let tables = [(PLT_RELOCATIONS, PLT_SIZE), (RELOCATIONS, RELOCATIONS_SIZE)];
-        // SAFETY: the dynamic section describes these tables, which the loader has used.
+    #[cfg(target_arch = "x86_64")]
+    pub fn function_count(self) -> usize {
+        self.index().1.len()
+    }
+
+    /// They are in the order of their addresses.
+    pub fn function(self, number: usize) -> Option<Range<usize>> {
+        let (base, table) = self.index();
+        let &[start, description] = table.get(number)?;
+        let (start, field) = (beyond(base, start), beyond(base, description) + 8);
+        // SAFETY: a description's third and fourth words are the start and the length.
+        let [its_start, length] = unsafe { (field as *const [i32; 2]).read_unaligned() };
+        Some(start..beyond(start, if beyond(field, its_start) == start { length } else { 0 }))
+    }
+
+    /// The last function that starts at or before `address`, and the start of the next.
+    pub fn functions_beside(self, address: usize) -> (Option<Range<usize>>, Option<usize>) {
+        let (base, table) = self.index();
+        let after = table.partition_point(|&[start, _]| beyond(base, start) <= address);
+        let last = after.checked_sub(1).and_then(|last| self.function(last));
+        (last, table.get(after).map(|&[start, _]| beyond(base, start)))
+    }
+
+    pub fn function_at(self, address: usize) -> Option<Range<usize>> {
+        self.functions_beside(address).0.filter(|function| function.contains(&address))
+    }
+
+    /// A table that the dynamic section names. The loader relocates it in place, unless that is
+    /// read-only.
+    fn table(self, tag: usize) -> Option<usize> {
+        self.dynamic(tag).map(|at| if at < self.bias { at + self.bias } else { at })
+    }
+
+    /// Each slot that the loader binds by name, with the number of its symbol.
+    fn slots(self) -> impl Iterator<Item = (usize, usize)> {
+        let relocations = move |(start, size, skipped)| -> Option<&[[usize; 3]]> {
+            // SAFETY: the dynamic section describes these tables, which the loader uses.
+            unsafe { from_raw_parts(self.table(start)? as _, self.dynamic(size)? / 24) }
+                .get(skipped..)
+        };
+        let nameless = self.dynamic(RELATIVE_COUNT).unwrap_or(0);
+        let tables = [(PLT_RELOCATIONS, PLT_SIZE, 0), (RELOCATIONS, RELOCATIONS_SIZE, nameless)];
+        let all = tables.into_iter().filter_map(relocations).flatten();
+        all.map(move |&[place, info, _]| (self.bias.wrapping_add(place), info >> 32))
+    }
+
+    fn symbol(self, number: usize) -> Option<Import> {
+        // SAFETY: a relocation gave the number, and the symbol gives the place of its name.
         unsafe {
-            let relocations = |(start, size)| {
-                Some(from_raw_parts(address(start)? as *const [usize; 3], self.dynamic(size)? / 24))
-            };
-            let mut all = tables.into_iter().filter_map(relocations).flatten();
-            let [_, info, _] = all.find(|[place, ..]| self.bias.wrapping_add(*place) == slot)?;
-            let symbol = (address(SYMBOLS)? as *const Elf64_Sym).add(info >> 32).read();
-            Some(CStr::from_ptr((address(STRINGS)? + symbol.st_name as usize) as _))
+            let symbol = (self.table(SYMBOLS)? as *const Elf64_Sym).add(number).read();
+            let name = CStr::from_ptr((self.table(STRINGS)? + symbol.st_name as usize) as _);
+            let own =
+                (symbol.st_shndx != 0).then(|| self.bias.wrapping_add(symbol.st_value as usize));
+            Some(Import { name, own })
         }
     }
+
+    #[cfg(target_arch = "x86_64")]
+    pub fn imports(self) -> impl Iterator<Item = Import> {
+        self.slots().filter_map(move |(_, number)| self.symbol(number))
+    }
+
+    /// What a slot of the global offset table stands for, whether or not it is bound yet.
+    pub fn import_at(self, slot: usize) -> Option<Import> {
+        let is_in_data =
+            |it: &Elf64_Phdr| it.p_flags & libc::PF_W != 0 && self.range(it).contains(&slot);
+        self.of_kind(PT_LOAD).any(is_in_data).then_some(())?;
+        self.symbol(self.slots().find(|&(place, _)| place == slot)?.1)
+    }
+}
+
+pub struct Import {
+    pub name: &'static CStr,
+    /// Where the library has its own definition of that name.
+    #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
+    pub own: Option<usize>,
+}
+
+fn beyond(origin: usize, offset: i32) -> usize {
+    origin.wrapping_add_signed(offset as isize)
 }

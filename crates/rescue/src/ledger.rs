@@ -52,3 +52,8 @@ pub fn count_jump(region: &Region, feature: Feature) {
 pub fn count_translation(region: &Region) {
     region.counts.inspect(|library| _ = library.translations.fetch_add(1, Relaxed));
 }
+
+#[cfg(target_arch = "x86_64")]
+pub fn note_told(region: &Region, told: keelblas_protocol::features::Features) {
+    region.counts.inspect(|library| _ = library.told.fetch_or(told.0 as u64, Relaxed));
+}

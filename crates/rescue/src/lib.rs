@@ -12,6 +12,7 @@
 #[cfg_attr(target_arch = "x86_64", path = "x86/mod.rs")]
 #[cfg_attr(target_arch = "aarch64", path = "arm/mod.rs")]
 mod arch;
+mod directory;
 mod guard;
 mod image;
 mod jumps;
@@ -48,7 +49,7 @@ static RESCUE: Rescue = Rescue {
         stub::look_up();
         ledger::open();
         arch::start();
-        rewrite::start();
+        rewrite::is_on();
     },
     handle: signals::handle,
     note_action: probe::note_action,

@@ -52,6 +52,13 @@ impl Page {
         Some(page)
     }
 
+    /// At just this address, if that is free.
+    #[cfg(target_arch = "x86_64")]
+    pub fn at(start: usize, bytes: usize) -> Option<Self> {
+        let page = memory::map_near(start, bytes).map(|start| Self(start, bytes));
+        page.filter(|page| page.start().addr() == start)
+    }
+
     /// A copy of the page at `start`, if that is a file's read-only code, which no compiler at run
     /// time will rewrite. It maps the same file, so debuggers and crash reports still name the
     /// library.
@@ -81,12 +88,14 @@ impl Page {
     }
 
     pub fn make_executable(&self) -> Option<()> {
-        arch::stub::flush(self.start().cast(), self.1);
+        self.make_start_executable(self.1)
+    }
+
+    pub fn make_start_executable(&self, bytes: usize) -> Option<()> {
+        let (start, bytes) = (self.start().cast(), bytes.min(self.1));
+        arch::stub::flush(start, bytes);
         // SAFETY: the mapping is ours.
-        unsafe {
-            mm::mprotect(self.start().cast(), self.1, MprotectFlags::READ | MprotectFlags::EXEC)
-        }
-        .ok()
+        unsafe { mm::mprotect(start, bytes, MprotectFlags::READ | MprotectFlags::EXEC) }.ok()
     }
 
     /// Takes the place of the page at `start`, at once for every thread.

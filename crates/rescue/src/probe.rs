@@ -55,7 +55,7 @@ enum Calls {
 /// `None` unless the handler is a short function of this library that calls nothing else.
 fn calls_of(image: Image, handler: usize) -> Option<Calls> {
     image.segment_around(handler)?;
-    let function = image.functions_beside(handler).0?;
+    let function = image.function_at(handler)?;
     (function.start == handler && (1..=LONGEST_HANDLER).contains(&function.len())).then_some(())?;
     // SAFETY: it is code of a library that is running.
     let code = unsafe { std::slice::from_raw_parts(handler as *const u8, function.len()) };
@@ -76,7 +76,7 @@ fn calls_of(image: Image, handler: usize) -> Option<Calls> {
             Flow::Jump(Target::Slot(slot)) | Flow::Call(Target::Slot(slot)) => slot as usize,
             _ => arch::slot_of_call(&code[..offset], handler)?,
         };
-        calls = calls.max(match image.import_at(slot)?.to_str().ok()? {
+        calls = calls.max(match image.import_at(slot)?.name.to_str().ok()? {
             name if name.contains("longjmp") => Calls::Longjmp,
             name if name.contains("sig") || ["raise", "__stack_chk_fail"].contains(&name) => {
                 Calls::OnlyForSignals

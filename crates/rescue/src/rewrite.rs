@@ -4,9 +4,7 @@
 //! Code is never changed while a processor may be fetching it: a patched copy of the page is
 //! swapped in.
 
-use std::ptr::null_mut;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicI64, AtomicPtr, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64, Ordering::Relaxed};
 
 use keelblas_os::environment::{Setting, switch};
 
@@ -26,43 +24,63 @@ struct Site {
     key: AtomicU64,
     /// Since it was last rewritten. It traps again if its library is loaded again.
     traps: AtomicI64,
-    stub: AtomicPtr<Stub>,
 }
 
-static SITES: [Site; 1 << 14] = [const {
-    Site { key: AtomicU64::new(0), traps: AtomicI64::new(0), stub: AtomicPtr::new(null_mut()) }
-}; _];
-static IS_ON: AtomicBool = AtomicBool::new(false);
+static SITES: [Site; 1 << 14] =
+    [const { Site { key: AtomicU64::new(0), traps: AtomicI64::new(0) } }; _];
 
-pub fn start() {
+/// Found out at the first need, which may be in a constructor that runs before ours.
+pub fn is_on() -> bool {
     static SETTING: Setting = Setting::new(c"KEELBLAS_RESCUE_REWRITE", "0 or 1, or off or on");
-    IS_ON.store(SETTING.get(switch) != Some(false) && saves_all(), Relaxed);
+    static IS_KNOWN: AtomicBool = AtomicBool::new(false);
+    static IS_ON: AtomicBool = AtomicBool::new(false);
+    if !IS_KNOWN.load(Relaxed) {
+        IS_ON.store(SETTING.get(switch) != Some(false) && saves_all(), Relaxed);
+        IS_KNOWN.store(true, Relaxed);
+    }
+    IS_ON.load(Relaxed)
 }
 
-fn site(pc: usize, code: Code) -> Option<&'static Site> {
+/// The site's key, and the places that it may have.
+fn places(pc: usize, code: Code) -> (u64, impl Iterator<Item = &'static Site>) {
     let mix =
         |hash: u64, word: u64| (hash.rotate_left(23) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     let key =
         code.as_slice().iter().fold(mix(0, pc as u64), |hash, &byte| mix(hash, byte.into())) | 1;
-    let claim = |site: &&Site| {
-        site.key.compare_exchange(0, key, Relaxed, Relaxed).err().is_none_or(|other| other == key)
-    };
     let first = (key >> 40) as usize;
-    (first..first + 16).map(|index| &SITES[index % SITES.len()]).find(claim)
+    (key, (first..first + 8).map(|index| &SITES[index % SITES.len()]))
+}
+
+fn listed(pc: usize, code: Code) -> Option<&'static Site> {
+    let (key, mut places) = places(pc, code);
+    places.find(|site| site.key.load(Relaxed) == key)
+}
+
+/// A new one displaces the coldest, since most of a large program's run only a few times. A race
+/// can only spoil a count.
+fn site(pc: usize, code: Code) -> Option<&'static Site> {
+    listed(pc, code).or_else(|| {
+        let (key, places) = places(pc, code);
+        let site = places.min_by_key(|site| site.traps.load(Relaxed).unsigned_abs())?;
+        site.traps.store(0, Relaxed);
+        site.key.store(key, Relaxed);
+        Some(site)
+    })
 }
 
 /// Says whether the site has now been rewritten.
 pub fn count_trap(trap: &Trap, code: Code, sp: usize) -> bool {
-    if IS_ON.load(Relaxed)
+    let hot = if translation::applies(trap) { translation::threshold() } else { HOT };
+    if is_on()
         && (code.len >= JUMP || translation::applies(trap))
         && let Some(site) = site(trap.pc, code)
-        && site.traps.fetch_add(1, Relaxed) >= HOT
+        && site.traps.fetch_add(1, Relaxed) >= hot
         && sp.is_multiple_of(STACK_ALIGNMENT)
         && thread::with(|thread| thread.has_room(sp))
     {
         let in_turn = || {
-            (site.traps.load(Relaxed) > HOT).then_some(())?;
-            let outcome = rewrite(site, trap, code);
+            (site.traps.load(Relaxed) > hot).then_some(())?;
+            let outcome = rewrite(trap, code);
             // A site that cannot be rewritten is not tried again.
             site.traps.store(outcome.map_or(i64::MIN, |()| 0), Relaxed);
             outcome
@@ -73,19 +91,17 @@ pub fn count_trap(trap: &Trap, code: Code, sp: usize) -> bool {
 }
 
 #[inline(never)]
-fn rewrite(site: &Site, trap: &Trap, code: Code) -> Option<()> {
+fn rewrite(trap: &Trap, code: Code) -> Option<()> {
     if translation::applies(trap) {
         // The rest of a loop is as hot as this site, and needs no translation of its own.
-        let cool = |pc, code| _ = self::site(pc, code).inspect(|it| it.traps.store(0, Relaxed));
+        let cool = |pc, code| _ = listed(pc, code).inspect(|it| _ = it.traps.fetch_min(0, Relaxed));
         // SAFETY: it is our turn.
         return unsafe { translation::translate(trap, cool) };
     }
+    (!translation::is_in_jump(trap.pc)).then_some(())?;
     let within = Some(trap.pc % page::size()).filter(|within| within + code.len <= page::size())?;
     let copy = Page::copy_of(trap.pc - within)?;
-    // SAFETY: null, or a finished stub that is never unmapped.
-    let earlier = unsafe { site.stub.load(Acquire).as_ref() };
-    let stub = earlier.filter(|stub| stub.serves(trap)).or_else(|| Stub::new(trap))?;
-    site.stub.store((&raw const *stub).cast_mut(), Release);
+    let stub = Stub::serving(trap, code)?;
     // SAFETY: the site lies within the copy, and the jump has the effect of its instruction.
     unsafe {
         // What is left of a longer instruction must still decode, for the search for sites.

@@ -25,6 +25,7 @@ pub fn handle(signal: &mut Signal) {
         Some(operation) => run_again(operation, signal),
         None if signal.number != SIGILL => signal.deliver(),
         None if signal.is_sent() => deliver_sigill(signal),
+        None if arch::answer(signal.context) => {}
         None => on_trap(signal),
     }
     // The host's handler may have changed the mask that it returns to.
@@ -43,8 +44,7 @@ fn leave_translation(signal: &mut Signal) -> Option<Operation> {
     operation
 }
 
-/// A translation has faulted, or has met a case that it leaves out. The emulator does just what the
-/// real instruction would.
+/// A translation has faulted. The emulator does just what the real instruction would.
 #[inline(never)]
 fn run_again(operation: Operation, signal: &mut Signal) {
     RESCUED.into_iter().fold(Mask::NONE, Mask::with).apply(libc::SIG_UNBLOCK);

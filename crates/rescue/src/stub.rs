@@ -3,19 +3,16 @@
 
 use std::ffi::c_void;
 use std::mem::offset_of;
-use std::ptr::null_mut;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicPtr, AtomicUsize};
 
 use keelblas_emulate::{Operation, State};
-use keelblas_os::memory::PAGE;
 
 use crate::arch::{self, stub};
+use crate::directory::Directory;
 use crate::guard::Guarded;
 use crate::ledger;
 use crate::page::Page;
 use crate::region::Region;
-use crate::trap::Trap;
+use crate::trap::{Code, Trap};
 
 /// Lies in a translation or at the start of a page of its own, and never changes.
 #[repr(C)]
@@ -23,23 +20,18 @@ pub struct Stub {
     code: [u8; stub::SIZE],
     frames: Frames,
     pub pc: usize,
+    instruction: Code,
     pub operation: Operation,
     pub region: Option<&'static Region>,
 }
 
-static STUBS: [AtomicPtr<Stub>; 2048] = [const { AtomicPtr::new(null_mut()) }; _];
-static MADE: AtomicUsize = AtomicUsize::new(0);
-
-fn all() -> impl Iterator<Item = &'static Stub> {
-    // SAFETY: each is null, or a finished stub that is never unmapped.
-    STUBS.iter().take(MADE.load(Relaxed)).filter_map(|stub| unsafe { stub.load(Acquire).as_ref() })
-}
+static STUBS: Directory<Stub, 2048> = Directory::new();
 
 impl Stub {
     /// One that is to lie at `start`, and go on to `next`.
     pub fn at(
         start: usize,
-        pc: usize,
+        (pc, instruction): (usize, Code),
         operation: Operation,
         region: Option<&'static Region>,
         next: usize,
@@ -48,22 +40,39 @@ impl Stub {
             code: stub::code(start, pc, next),
             frames: Frames::new(start, pc),
             pc,
+            instruction,
             operation,
             region,
         }
     }
 
-    pub fn new(&Trap { pc, operation, region, .. }: &Trap) -> Option<&'static Self> {
-        let listed = STUBS.get(MADE.fetch_add(1, Relaxed))?;
+    /// One for a trap at this instruction. A library that is loaded again finds its earlier ones.
+    pub fn serving(trap: &Trap, code: Code) -> Option<&'static Self> {
+        let region = |region: Option<&Region>| region.map(std::ptr::from_ref);
+        let serves = |it: &&Self| {
+            it.pc == trap.pc
+                && it.instruction.as_slice() == code.as_slice()
+                && region(it.region) == region(trap.region)
+        };
+        STUBS.all().find(serves).or_else(|| Self::new(trap, code))
+    }
+
+    fn new(&Trap { pc, operation, region, .. }: &Trap, code: Code) -> Option<&'static Self> {
+        (!STUBS.is_full()).then_some(())?;
         let page = Page::within_jump_of(pc, size_of::<Self>())?;
         let place = page.start().cast::<Self>();
         // SAFETY: the page is new and writable, and is then kept for good.
         unsafe {
-            place.write(Self::at(place.addr(), pc, operation, region, pc + operation.length));
+            place.write(Self::at(
+                place.addr(),
+                (pc, code),
+                operation,
+                region,
+                pc + operation.length,
+            ));
             page.make_executable()?;
             std::mem::forget(page);
-            listed.store(place, Release);
-            Some(&*place)
+            STUBS.insert(place.addr()..place.addr() + stub::SIZE, &*place).map(|()| &*place)
         }
     }
 
@@ -71,21 +80,13 @@ impl Stub {
         (&raw const *self).addr()
     }
 
-    /// Whether it counts in the right place, given that its site and instruction are the trap's.
-    pub fn serves(&self, trap: &Trap) -> bool {
-        self.region.map(std::ptr::from_ref) == trap.region.map(std::ptr::from_ref)
-    }
-
     pub fn around(pc: usize) -> Option<&'static Self> {
-        let start = (pc % PAGE < stub::SIZE).then_some(pc - pc % PAGE);
-        let alone = start.and_then(|start| all().find(|stub| stub.start() == start));
+        let alone = STUBS.get(pc).filter(|stub| pc - stub.start() < stub::SIZE);
         alone.or_else(|| arch::translation::stub_around(pc))
     }
 
     pub fn giving_up_at(pc: usize) -> Option<&'static Self> {
-        // Every trap asks, and alignment spares most of them the search.
-        let start = pc.checked_sub(stub::GIVE_UP).filter(|it| it % align_of::<Self>() == 0)?;
-        Self::around(pc).filter(|stub| stub.start() == start)
+        Self::around(pc).filter(|stub| stub.start() + stub::GIVE_UP == pc)
     }
 
     /// Called by each stub. Says whether the instruction was carried out.

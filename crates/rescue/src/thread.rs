@@ -21,6 +21,8 @@ pub struct Thread {
     pub owes_sigill: Cell<bool>,
     #[cfg(target_arch = "x86_64")]
     pub scratch: Cell<keelblas_emulate::translate::Scratch>,
+    #[cfg(target_arch = "x86_64")]
+    pub strays: crate::arch::strays::Watch,
 }
 
 std::arch::global_asm!(

@@ -77,6 +77,7 @@ impl Trap {
 
     pub fn emulate(&self, context: &mut ucontext_t) -> Result<(), Refusal> {
         let [_, sp] = kernel::position(context);
+        arch::check_for_strays(context);
         match self.code {
             Some(code) if rewrite::count_trap(self, code, sp) => return Err(Refusal::Rewritten),
             Some(_) => {}

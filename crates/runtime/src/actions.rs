@@ -113,6 +113,10 @@ pub(crate) fn in_slot(signal: c_int, slot: usize) -> Action {
     slots(signal)[slot].get()
 }
 
+pub fn is_ours(handler: usize) -> bool {
+    slot_of(handler).is_some()
+}
+
 fn slot_of(handler: usize) -> Option<usize> {
     ENTRIES.iter().position(|&entry| entry as usize == handler)
 }
@@ -122,13 +126,15 @@ pub fn in_force(signal: c_int) -> Option<Action> {
     slot_of(kernel::handler(signal)).map(|slot| in_slot(signal, slot))
 }
 
-/// Finds a slot that holds the action, or else fills the oldest that is not in force.
+/// Finds a slot that holds the action, or else fills an unused one or the oldest that is not in
+/// force.
 fn keep(signal: c_int, action: Action) -> usize {
     static TURN: AtomicUsize = AtomicUsize::new(0);
     slots(signal).iter().position(|slot| slot.get() == action).unwrap_or_else(|| {
         let in_force = slot_of(kernel::handler(signal));
         let mut turns = std::iter::repeat_with(|| 1 + TURN.fetch_add(1, SeqCst) % (SLOTS - 1));
-        let index = turns.find(|&index| Some(index) != in_force).unwrap_or(1);
+        let unused = (1..SLOTS).find(|&index| in_slot(signal, index) == Action::DEFAULT);
+        let index = unused.or_else(|| turns.find(|&index| Some(index) != in_force)).unwrap_or(1);
         slots(signal)[index].set(action);
         index
     })
@@ -218,12 +224,29 @@ pub(crate) fn take_early(role: Role) {
 
 /// Wraps what was set behind our back, as by a sanitizer. The recorder leaves it such signals.
 pub(crate) fn take_again(role: Role) {
-    for signal in FATAL.into_iter().filter(|&signal| role.rescue_of(signal).is_some()) {
-        let mut current = Action::DEFAULT.to_c();
-        // SAFETY: both actions are valid.
-        unsafe {
-            __sigaction(signal, null(), &mut current);
-            exchange(__sigaction, signal, Some(Action::of(&current)), null_mut());
-        }
+    FATAL.into_iter().filter(|&signal| role.rescue_of(signal).is_some()).for_each(wrap_current);
+}
+
+/// The same for the handlers of all signals, but glibc's own. Says how many any thread has
+/// found so far.
+pub fn adopt_strays() -> usize {
+    static FOUND: AtomicUsize = AtomicUsize::new(0);
+    let is_stray = |&signal: &c_int| {
+        let handler = kernel::handler(signal);
+        Mask::ALL.has(signal) && Action::new(handler, 0).has_handler() && slot_of(handler).is_none()
+    };
+    for signal in (1..=LAST_SIGNAL).filter(is_stray) {
+        FOUND.fetch_add(1, SeqCst);
+        wrap_current(signal);
+    }
+    FOUND.load(SeqCst)
+}
+
+fn wrap_current(signal: c_int) {
+    let mut current = Action::DEFAULT.to_c();
+    // SAFETY: both actions are valid.
+    unsafe {
+        __sigaction(signal, null(), &mut current);
+        exchange(__sigaction, signal, Some(Action::of(&current)), null_mut());
     }
 }

@@ -8,7 +8,7 @@ use memchr::memmem;
 
 use crate::blas::Holding;
 use crate::blas::kept::IF_F2C;
-use crate::cpu::{Arch, Cpu, numpy};
+use crate::cpu::{Arch, Cpu, Feature, refusal};
 use crate::elf::{self, Elf};
 use crate::instruction::Census;
 use crate::{blas, files};
@@ -34,8 +34,8 @@ pub struct Survey {
     pub chooses_code: bool,
     /// Whether it is part of glibc, which tests for every feature that it uses.
     pub is_c_library: bool,
-    /// For NumPy's core module: the features that it insists on and the CPU lacks.
-    pub unmet_by_numpy: Vec<&'static str>,
+    /// The features that it insists on and the CPU lacks.
+    pub unmet: Vec<Feature>,
     pub arch: Arch,
     /// What puts the whole file out of reach.
     pub obstacle: Option<String>,
@@ -89,11 +89,7 @@ pub fn survey(path: &Path, cpu: &Cpu) -> Result<Option<Survey>> {
         is_c_library: ["libc.", "libc-", "libm.", "libm-", "libmvec", "ld-"]
             .iter()
             .any(|start| name.starts_with(start)),
-        unmet_by_numpy: if numpy::is_core(&name) && elf.arch == cpu.arch {
-            numpy::unmet(&data, cpu)
-        } else {
-            Vec::new()
-        },
+        unmet: if elf.arch == cpu.arch { refusal::unmet(&elf, cpu) } else { Vec::new() },
         arch: elf.arch,
         obstacle: if elf.arch != cpu.arch {
             Some(format!("built for {}, so its instructions were not checked", elf.arch))

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::env;
+use std::path::Path;
 
 use anyhow::Result;
 
@@ -10,7 +11,7 @@ use super::library::Status;
 use super::survey::Survey;
 use crate::blas::kept::IF_F2C;
 use crate::blas::{OPENBLAS, openblas};
-use crate::cpu::{Cpu, Feature, emulation, numpy};
+use crate::cpu::{Cpu, Feature, emulation, numpy, refusal};
 use crate::{files, julia};
 
 pub struct Verdict {
@@ -29,7 +30,7 @@ fn verdict(finding: impl Into<String>, next_step: impl Into<String>) -> Verdict 
 
 pub fn judge(cpu: &Cpu, status: &Result<Status>, findings: Option<&Findings>) -> Verdict {
     installation(status)
-        .or_else(|| refusing_numpy(cpu, findings?))
+        .or_else(|| refusing(cpu, findings?))
         .or_else(|| core_type(cpu).filter(|_| findings.is_none_or(has_openblas)))
         .unwrap_or_else(|| findings.map_or_else(|| machine(cpu), |findings| target(cpu, findings)))
 }
@@ -48,13 +49,26 @@ fn installation(status: &Result<Status>) -> Option<Verdict> {
     }
 }
 
-fn refusing_numpy(cpu: &Cpu, findings: &Findings) -> Option<Verdict> {
-    let (_, survey) = findings.surveys.iter().find(|(_, s)| !s.unmet_by_numpy.is_empty())?;
-    let unmet = survey.unmet_by_numpy.join(", ");
-    Some(verdict(
-        format!("This NumPy will not start, even under `keelblas run`: it insists on {unmet}."),
-        numpy::remedy(cpu),
-    ))
+fn refusing(cpu: &Cpu, findings: &Findings) -> Option<Verdict> {
+    let all = findings.surveys.iter().filter(|(_, survey)| !survey.unmet.is_empty());
+    let is_numpy = |path: &Path| numpy::is_core(&files::name(path));
+    let (path, Survey { unmet, .. }) =
+        all.min_by_key(|(path, survey)| (refusal::can_be_told(&survey.unmet), !is_numpy(path)))?;
+    let (name, remedy) = match is_numpy(path) {
+        true => ("This NumPy".into(), numpy::remedy(cpu)),
+        false => (files::name(path), "Install a build of it for this CPU."),
+    };
+    let names = refusal::names(unmet);
+    Some(match refusal::can_be_told(unmet) {
+        true => verdict(
+            format!("{name} insists on {names}, which this CPU lacks and `keelblas run` supplies."),
+            format!("{RUN}   (or, for full speed: {remedy})"),
+        ),
+        false => verdict(
+            format!("{name} will not start, even under `keelblas run`: it insists on {names}."),
+            remedy,
+        ),
+    })
 }
 
 fn has_openblas(findings: &Findings) -> bool {

@@ -128,7 +128,7 @@ impl Crash<'_> {
     }
 
     /// The features without which NumPy would refuse to start, were it to get past this crash.
-    fn unmet_by_numpy(&self) -> Vec<&'static str> {
+    fn unmet_by_numpy(&self) -> Vec<Feature> {
         match self.numpy() {
             Some(Frame { contents: Some(contents), .. }) => contents.unmet_by_numpy.clone(),
             // A NumPy that called other code has passed its own test.

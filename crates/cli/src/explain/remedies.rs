@@ -5,7 +5,7 @@ use super::diagnosis::Cause;
 use super::reach::Reach;
 use super::verdict::Outcome;
 use crate::blas::{self, openblas};
-use crate::cpu::{Arch, emulation, numpy};
+use crate::cpu::{Arch, emulation, numpy, refusal};
 
 const RUN: &str = "Start the program as: keelblas run -- PROGRAM ARGS";
 const TRY_RUN: &str = "Try starting the program as: keelblas run -- PROGRAM ARGS";
@@ -16,7 +16,7 @@ const VIRTUAL_MACHINE: &str = "This is a virtual machine or an emulator, which m
 pub fn advice(crash: &Crash, blas: Outcome, rescue: Option<Outcome>) -> Vec<String> {
     let is_instruction = matches!(crash.cause, Cause::MissingFeature | Cause::Illegal);
     let run = match blas {
-        _ if !crash.unmet_by_numpy().is_empty() => None,
+        _ if !refusal::can_be_told(&crash.unmet_by_numpy()) => None,
         _ if rescue == Some(Outcome::Cures) => Some(RUN),
         Outcome::Cures | Outcome::Probably => Some(RUN),
         Outcome::Maybe => Some(TRY_RUN),

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use anyhow::{Result, ensure};
 
 use crate::blas::Holding;
-use crate::cpu::numpy;
+use crate::cpu::{Feature, numpy, refusal};
 use crate::elf::{self, Elf};
 use crate::report::{Mapping, Report};
 use crate::{blas, files};
@@ -21,7 +21,7 @@ pub struct Contents {
     /// The routines that keelblas passes on to it, each with the reason.
     pub kept: BTreeMap<String, &'static str>,
     /// For NumPy's core module: the features that it insists on and the CPU lacks.
-    pub unmet_by_numpy: Vec<&'static str>,
+    pub unmet_by_numpy: Vec<Feature>,
 }
 
 #[derive(Default)]
@@ -163,7 +163,7 @@ fn name_frames(
         holding: Holding::of(&elf, path),
         kept: blas::kept::kept_by(&elf, &elf.looked_up(), &data),
         looked_up: elf.looked_up().into_iter().map(str::to_owned).collect(),
-        unmet_by_numpy: if is_numpy { numpy::unmet(&data, &report.cpu) } else { Vec::new() },
+        unmet_by_numpy: if is_numpy { refusal::unmet(&elf, &report.cpu) } else { Vec::new() },
     });
     let exports: BTreeSet<_> = elf.exports().collect();
     for (depth, frame) in frames {

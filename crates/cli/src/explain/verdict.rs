@@ -3,6 +3,7 @@
 use super::Crash;
 use super::diagnosis::Cause;
 use super::reach::Reach;
+use crate::cpu::refusal;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Outcome {
@@ -76,10 +77,16 @@ pub fn of_blas(Crash { report, cause, reach, .. }: &Crash) -> Verdict {
 pub fn of_rescue(crash: &Crash) -> Option<Verdict> {
     crash.instruction.filter(|it| crash.cause == Cause::MissingFeature && it.is_emulated())?;
     let names: Vec<_> = crash.lacking().iter().map(|feature| feature.name()).collect();
-    let (names, unmet) = (names.join(" and "), crash.unmet_by_numpy().join(", "));
+    let (names, unmet) = (names.join(" and "), crash.unmet_by_numpy());
+    let (can_be_told, unmet) = (refusal::can_be_told(&unmet), refusal::names(&unmet));
     let is_numpy_read = crash.numpy().is_some_and(|frame| frame.contents.is_some());
     Some(if unmet.is_empty() {
         verdict(Outcome::Cures, format!("`keelblas run` emulates {names}, wherever it is used"))
+    } else if can_be_told {
+        verdict(
+            Outcome::Cures,
+            format!("`keelblas run` emulates {unmet}, and tells NumPy's test of the CPU so"),
+        )
     } else if is_numpy_read {
         verdict(
             Outcome::No,

@@ -8,7 +8,7 @@ use std::process::Command;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
 
-use keelblas_protocol::features::Feature;
+use keelblas_protocol::features::{Feature, Features};
 use keelblas_protocol::rescue::{Counts, FILE, Library};
 
 use crate::elf::{self, Elf};
@@ -26,6 +26,7 @@ const REMEDIES: &[(&str, &str, &str)] = &[
     ("openblas", "", "set OPENBLAS_CORETYPE=PRESCOTT (on Arm, ARMV8)"),
     ("_multiarray_umath", "", "install an older NumPy, or build it on this machine"),
     ("polars", "", "run pip install 'polars[rtcompat]' (on x86-64)"),
+    ("mongo", "", "use MongoDB 4.4, the last that needs no AVX (on x86-64)"),
     ("", "", "install a build of it for this CPU, or build it on this machine"),
 ];
 const WITHOUT_MKLDNN: &str = "call torch._C._set_mkldnn_enabled(False) just after importing torch";
@@ -48,6 +49,17 @@ impl Rescued {
             let libraries = &*mapping.as_ptr().cast::<Counts>();
             (mapping, libraries)
         };
+        for library in libraries {
+            let told = Features(library.told.load(Relaxed).into());
+            if !told.is_empty() {
+                let names: Vec<_> = told.iter().map(Feature::name).collect();
+                note(format_args!(
+                    "{} would have refused this CPU, so it alone was told that the CPU has {}",
+                    files::name(&path_of(library)),
+                    names.join(", "),
+                ));
+            }
+        }
         let mut used: Vec<_> = libraries.iter().filter(|library| sum(&library.traps) > 0).collect();
         used.sort_by_cached_key(|library| std::cmp::Reverse(in_traps(library) as u64));
         let trap = used.first().map(|_| seconds_per_trap())?;
@@ -66,9 +78,13 @@ fn in_traps(library: &Library) -> f64 {
     sum(&library.traps) as f64 + sum(&library.jumps) as f64 * JUMP_OVER_TRAP
 }
 
-fn describe(library: &Library, seconds: f64) {
+fn path_of(library: &Library) -> PathBuf {
     let path = library.path.iter().map(|byte| byte.load(Relaxed)).take_while(|&byte| byte != 0);
-    let path = PathBuf::from(OsString::from_vec(path.collect()));
+    OsString::from_vec(path.collect()).into()
+}
+
+fn describe(library: &Library, seconds: f64) {
+    let path = path_of(library);
     let name = if path.is_absolute() { files::name(&path) } else { "generated code".into() };
     let features: Vec<_> = (Feature::ALL.iter().enumerate())
         .map(|(i, feature)| {

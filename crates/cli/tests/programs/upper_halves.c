@@ -68,6 +68,27 @@ static void handlers(void) {
     CHECK(signal(SIGUSR2, SIG_IGN) == SIG_DFL);
 }
 
+static void install_bare(int number, void (*handler)(int)) {
+    /* The kernel's form of an action. libc's has the function by which a handler returns. */
+    struct { void (*handler)(int); long rest[3]; } action;
+    signal(number, SIG_IGN);
+    CHECK(syscall(SYS_rt_sigaction, number, NULL, &action, 8) == 0);
+    action.handler = handler;
+    CHECK(syscall(SYS_rt_sigaction, number, &action, NULL, 8) == 0);
+}
+
+/* The first is there before any trap. The others are first met when they are already running. */
+static void strays(void) {
+    install_bare(SIGUSR1, overwrite);
+    send_holding(SIGUSR1);
+    install_bare(SIGUSR2, overwrite);
+    send_holding(SIGUSR2), send_holding(SIGUSR2);
+    add_up(1);
+    install_bare(SIGALRM, overwrite);
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, 500}, {0, 500}}, NULL);
+    for (long seed = 0; handled < 20; seed++) add_up(seed);
+}
+
 /* Translated code lies in no file, so a handler must never find the program there. */
 static void interrupt(int number, siginfo_t *info, void *context) {
     Dl_info place;
@@ -111,6 +132,20 @@ static void faults(void) {
     for (long i = 0; i < 4 * total; i++) CHECK(all[i / 4].lanes[i % 4] == (i / 4 + 1) * (i % 4 + 1));
 }
 
+/* Each site is too short for a jump, and what follows it is entered by itself too. */
+static void short_sites(void) {
+    sigaction(SIGALRM, &(struct sigaction){.sa_sigaction = interrupt, .sa_flags = SA_SIGINFO}, NULL);
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, 500}, {0, 500}}, NULL);
+    for (long i = 0; handled < 100 || i < 100000; i++) {
+        long sum = i;
+        __asm__ volatile("movq %0, %%xmm7; test $1, %0; jz 1f; vpaddq %%xmm7, %%xmm7, %%xmm7\n"
+                         "1: add $1, %0; pause; test $2, %0; jz 2f; vzeroupper\n"
+                         "2: add $2, %0; pause; movq %%xmm7, %%rcx; add %%rcx, %0"
+                         : "+a"(sum) : : "rcx", "xmm7", "cc");
+        CHECK(sum == i + 3 + (i << (i & 1)));
+    }
+}
+
 /* Traps, and translation too, must fit the signal stack that a program gives itself. */
 static void small_stack(void) {
     static char stack[64 << 10];
@@ -144,6 +179,8 @@ static void forks(void) {
 int main(int count, char **words) {
     CHECK(count == 2);
     if (!strcmp(words[1], "handlers")) handlers();
+    else if (!strcmp(words[1], "strays")) strays();
+    else if (!strcmp(words[1], "short_sites")) short_sites();
     else if (!strcmp(words[1], "timer")) timer();
     else if (!strcmp(words[1], "faults")) faults();
     else if (!strcmp(words[1], "small_stack")) small_stack();

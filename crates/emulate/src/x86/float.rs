@@ -2,6 +2,7 @@
 //! A lane that takes no part holds zeros, which raise nothing.
 
 use super::integer::{Sources, lanes_of};
+use super::machine::{FIRST, SECOND, THIRD};
 use super::soft::*;
 use super::{Host, Sse2, Sse2::*};
 use crate::Stop;
@@ -136,20 +137,13 @@ impl Unit<'_> {
     /// above it.
     pub fn multiply_add(&mut self, sources: Sources) -> Result<u128, Stop> {
         let Sources { a, b, c, immediate, .. } = sources;
-        let (bits, kind) = (32 << (immediate >> 8), immediate & 15);
-        let operands = [[c, b, a], [a, c, b], [a, b, c]][(immediate >> 4 & 15) as usize - 9];
-        let used = if kind >= 8 && kind % 2 == 1 { bits } else { 128 };
+        let form @ Fused { bits, .. } = Fused::of(immediate);
+        let operands = form.sources.map(|index| [a, b, c][index - FIRST]);
+        let used = if form.is_scalar { bits } else { 128 };
         let mut soft = Soft { mxcsr: self.mxcsr, raised: 0 };
         let result = build(used, bits, |i| {
-            // Kinds 6 and 7 subtract in every other lane.
-            let negated =
-                if kind < 8 { [false, i % 2 == kind % 2] } else { [kind & 4 != 0, kind & 2 != 0] };
-            soft.multiply_add(
-                Format::of(bits),
-                operands.map(|x| unsigned(x, bits, i) as u64),
-                negated,
-            )
-            .into()
+            let lanes = operands.map(|x| unsigned(x, bits, i) as u64);
+            soft.multiply_add(Format::of(bits), lanes, form.negated(i)).into()
         });
         self.raise(soft.raised).map(|()| replace(c, used, 0, result))
     }
@@ -199,5 +193,32 @@ impl Unit<'_> {
         }
         let inexact = inexact && immediate & 8 == 0;
         self.raise((u32::from(invalid) * INVALID) | (u32::from(inexact) * INEXACT)).map(|()| result)
+    }
+}
+
+/// One of the sixty forms of fused multiply-add.
+#[derive(Clone, Copy)]
+pub struct Fused {
+    pub bits: u32,
+    /// The operands that are the two factors and the term.
+    pub sources: [usize; 3],
+    pub is_scalar: bool,
+    kind: u32,
+}
+
+impl Fused {
+    /// The decoder gives the opcode's byte, with VEX.W above it, as the immediate.
+    pub fn of(immediate: u32) -> Self {
+        let orders = [[THIRD, SECOND, FIRST], [FIRST, THIRD, SECOND], [FIRST, SECOND, THIRD]];
+        let (sources, kind) = (orders[(immediate >> 4 & 15) as usize - 9], immediate & 15);
+        Self { bits: 32 << (immediate >> 8), sources, is_scalar: kind & 9 == 9, kind }
+    }
+
+    /// Whether the product is, and whether the term is. Kinds 6 and 7 subtract in every other lane.
+    pub fn negated(self, lane: u32) -> [bool; 2] {
+        match self.kind {
+            kind @ ..8 => [false, lane % 2 == kind % 2],
+            kind => [kind & 4 != 0, kind & 2 != 0],
+        }
     }
 }

@@ -8,6 +8,7 @@ mod general;
 mod integer;
 mod machine;
 mod masked;
+mod outline;
 mod soft;
 mod sse2;
 mod strings;
@@ -17,6 +18,7 @@ pub mod translate;
 
 use crate::Stop;
 pub use decode::{Operation, decode, flow, is_cut_short};
+pub use outline::{Outline, outline};
 pub use sse2::Sse2;
 pub use survey::{Flags, Kind, Survey, survey};
 

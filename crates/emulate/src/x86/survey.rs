@@ -81,7 +81,7 @@ pub fn survey(code: &[u8], pc: u64) -> Option<Survey> {
     })
 }
 
-fn operands(instruction: &Instruction) -> impl Iterator<Item = Operand> {
+pub(super) fn operands(instruction: &Instruction) -> impl Iterator<Item = Operand> {
     (0..instruction.operand_count()).map(|index| instruction.operand(index))
 }
 
@@ -91,7 +91,7 @@ fn names_segment(instruction: &Instruction) -> bool {
         .any(|operand| matches!(operand, Operand::Register { reg } if reg.class() == class::S))
 }
 
-fn relative_displacement(instruction: &Instruction) -> Option<i32> {
+pub(super) fn relative_displacement(instruction: &Instruction) -> Option<i32> {
     operands(instruction).find_map(|operand| match operand {
         Operand::Disp { base, disp } if base.class() == class::RIP => Some(disp),
         Operand::MemDeref { base } if base.class() == class::RIP => Some(0),

@@ -58,6 +58,14 @@ pub fn early() {}
 
 pub fn start() {}
 
+/// All registers are the processor's own, so no handler can harm them.
+pub fn check_for_strays(_: &ucontext_t) {}
+
+/// No library is told of a feature, since none is asked for by an instruction.
+pub fn answer(_: &mut ucontext_t) -> bool {
+    false
+}
+
 /// Nothing is translated.
 pub mod translation {
     use keelblas_emulate::Operation;
@@ -79,6 +87,14 @@ pub mod translation {
 
     pub fn displaced(_: usize) -> Option<Code> {
         None
+    }
+
+    pub fn threshold() -> i64 {
+        i64::MAX
+    }
+
+    pub fn is_in_jump(_: usize) -> bool {
+        false
     }
 
     pub fn stub_around(_: usize) -> Option<&'static Stub> {

@@ -7,7 +7,9 @@ use fastrand::Rng;
 use iced_x86::{CpuidFeature, Decoder, DecoderOptions, EncodingKind};
 use keelblas_emulate::translate::{BORROWED, Layout};
 use keelblas_emulate::{STATUS, State};
+use keelblas_os::memory::PAGE;
 use keelblas_protocol::features::Feature::*;
+use rustix::mm::{MprotectFlags, mprotect};
 
 use super::processor::{CODE, Outcome, Processor};
 use super::{Case, cases, seeds};
@@ -21,10 +23,28 @@ const RAISED_EXCEPTIONS: u32 = 0x3f;
 /// It replaces the flags, which lets the instruction before it spoil them.
 const TEST: [u8; 2] = [0x84, 0xc0];
 
+/// Where it calls the emulator, for the cases that it leaves out.
+fn fallback(translation: &Translation) -> Option<usize> {
+    let stub = translation.pieces.iter().find(|piece| matches!(piece.role, Role::Stub(_)))?;
+    Some(translation.start() + stub.start)
+}
+
+/// Makes it trap there instead.
+fn cut_short(translation: &Translation) {
+    let Some(stub) = fallback(translation) else { return };
+    let access = MprotectFlags::READ | MprotectFlags::WRITE | MprotectFlags::EXEC;
+    // SAFETY: the page is the translation's, which is not running.
+    unsafe {
+        mprotect((stub - stub % PAGE) as _, PAGE, access).unwrap();
+        (stub as *mut [u8; 2]).write([0x0f, 0x0b]);
+    }
+}
+
 fn uses_only_sse2(translation: &Translation) -> bool {
     use CpuidFeature::*;
+    let len = fallback(translation).map_or(translation.len, |stub| stub - translation.start());
     // SAFETY: that is its code.
-    let code = unsafe { std::slice::from_raw_parts(translation.start() as _, translation.len) };
+    let code = unsafe { std::slice::from_raw_parts(translation.start() as _, len) };
     // Those with VEX move the upper halves of this processor.
     let older = Decoder::new(64, code, DecoderOptions::NONE).into_iter();
     older.filter(|it| it.encoding() == EncodingKind::Legacy).all(|it| {
@@ -60,7 +80,9 @@ fn run(
     let (pc, flags) = (translation.start() as u64, steps.map_or(0, |_| SINGLE_STEP));
     let start = State { pc, flags: case.state.flags | flags, ..case.state.clone() };
     let (mut state, memory) = processor.step(&case.code, &start, steps, |state| {
-        if (pc..pc + translation.len as u64).contains(&state.pc) {
+        if fallback(translation) == Some(state.pc as usize) {
+            state.pc = CODE;
+        } else if (pc..pc + translation.len as u64).contains(&state.pc) {
             translation.recover(state);
         }
     });
@@ -87,13 +109,14 @@ fn a_translation_does_all_that_the_instruction_does_or_nothing() {
         features::hide(&features::WITH_VEX);
         features::hide(&[Lzcnt]);
         if has_only_sse2 {
-            features::hide(&[Sse3, Ssse3, Sse41, Sse42, Aes, Pclmulqdq]);
+            features::hide(&[Sse3, Ssse3, Sse41, Sse42, Aes, Pclmulqdq, Lahf]);
         }
         for seed in seeds().skip(has_only_sse2.into()).step_by(4) {
             let random = &mut Rng::with_seed(seed);
             let Some(case) = cases::draw(random, &mut processor) else { continue };
             let real = cases::comparable(&case, processor.execute(&case.code, &case.state));
-            let are_flags_dead = cases::flags_written(&case.code) == 0 && case.feature == Bmi2;
+            let are_flags_dead =
+                cases::flags_written(&case.code) == 0 && case.feature == Bmi2 && random.bool();
             processor.load(&[&case.code[..], if are_flags_dead { &TEST } else { &[] }].concat());
             let Some(node) = Node::at(CODE as _).filter(Node::is_lacking) else { continue };
             trace.clear();
@@ -106,12 +129,14 @@ fn a_translation_does_all_that_the_instruction_does_or_nothing() {
             };
             // SAFETY: they start with it.
             let translation = unsafe { &*pages.start().cast::<Translation>() };
-            if translation.pieces.iter().any(|piece| matches!(piece.role, Role::Stub(_))) {
+            if !translation.pieces.iter().any(|piece| matches!(piece.role, Role::Expansion(..))) {
                 continue;
             }
+            cut_short(translation);
             assert!(!has_only_sse2 || uses_only_sse2(translation), "{}", case.text);
             translated.insert(case.mnemonic.clone());
-            for steps in [None, Some(random.u32(..48) + random.u32(..48))] {
+            let most = if case.feature == Fma { 160 } else { 48 };
+            for steps in [None, Some(random.u32(..most) + random.u32(..48))] {
                 let spoilt = if are_flags_dead { STATUS } else { 0 };
                 let outcome = run(&processor, translation, &case, steps, spoilt);
                 let outcome = outcome.map(|it| it.map(|it| cases::comparable(&case, it)));
@@ -119,7 +144,7 @@ fn a_translation_does_all_that_the_instruction_does_or_nothing() {
                 let is_right = match (&outcome, &real) {
                     (Err(_), _) => false,
                     (Ok(None), Outcome::Done(..)) => {
-                        steps.is_some() || case.text.contains("gather")
+                        steps.is_some() || fallback(translation).is_some()
                     }
                     (Ok(None), _) => true,
                     // A move of 32 bytes is held only to the alignment of its halves.
@@ -140,5 +165,5 @@ fn a_translation_does_all_that_the_instruction_does_or_nothing() {
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
     println!("{} forms are translated, and {taken_back} runs were taken back", translated.len());
-    assert!(translated.len() > 500 && taken_back > 1000);
+    assert!(translated.len() > 600 && taken_back > 1000);
 }

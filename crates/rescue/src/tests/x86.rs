@@ -1,7 +1,7 @@
 //! Encodings and operands for x86-64, described by iced-x86.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Once};
 
 use fastrand::Rng;
 use iced_x86::{Code, CpuidFeature, Decoder, DecoderOptions, EncodingKind, FastFormatter};
@@ -22,6 +22,11 @@ pub const TRAP: &[u8] = &[0x0f, 0x0b];
 const GS_BASE: u64 = 0x1230;
 
 pub fn processor_has_all() -> bool {
+    static ASKED: Once = Once::new();
+    ASKED.call_once(|| {
+        arch::features::ask_processor();
+        arch::upper::note_processor();
+    });
     is_x86_feature_detected!("avx2")
         && is_x86_feature_detected!("bmi2")
         && is_x86_feature_detected!("fma")
@@ -31,7 +36,6 @@ pub fn processor_has_all() -> bool {
 }
 
 pub fn load(context: &libc::ucontext_t) -> State {
-    arch::upper::ask_processor();
     arch::load(context).unwrap()
 }
 
@@ -320,7 +324,10 @@ fn status_flags(of_iced: u32) -> u64 {
 }
 
 pub fn comparable(case: &Case, outcome: Outcome) -> Outcome {
+    let may_trap = !case.state.fx.mxcsr & 0x1f80 != 0;
     match outcome {
+        // Makers differ on whether its exception or the fault of its store comes first.
+        Outcome::Fault(..) if may_trap && case.text.contains("cvtps2ph") => Outcome::Fault(0, 0, 0),
         // The address is that of the instruction, which the signal's handler fills in.
         Outcome::Fault(libc::SIGFPE, ..) => Outcome::Fault(libc::SIGFPE, 0, 0),
         // Makers differ on which of the lanes that fault is reported.

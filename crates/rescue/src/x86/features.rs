@@ -1,8 +1,8 @@
-//! Which instructions translated code may use.
+//! What this processor has.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use keelblas_protocol::features::{Feature, Word};
+use keelblas_protocol::features::{Arch, Feature, Features, Word};
 use keelblas_protocol::processor;
 use keelblas_protocol::report::Record;
 
@@ -13,6 +13,18 @@ pub const WITH_VEX: [Feature; 6] = {
 
 /// A bit for each feature that the processor has. The emulated ones all fit.
 static PRESENT: AtomicU64 = AtomicU64::new(0);
+
+static XCR0: AtomicU64 = AtomicU64::new(0);
+
+/// The parts of the processor's state that the kernel has enabled.
+pub fn xcr0() -> u64 {
+    XCR0.load(Relaxed)
+}
+
+/// Those of this architecture among them that it lacks.
+pub fn lacking(features: Features) -> Features {
+    features.iter().filter(|&feature| feature.arch() == Arch::HOST && !has(feature)).collect()
+}
 
 pub fn has(feature: Feature) -> bool {
     PRESENT.load(Relaxed).checked_shr(feature as u32).is_some_and(|bits| bits & 1 == 1)
@@ -30,6 +42,9 @@ pub fn hide(features: &[Feature]) {
 pub fn ask_processor() {
     let mut present = 0;
     processor::describe(|record| {
+        if let Record::Xcr0(enabled) = record {
+            XCR0.store(enabled, Relaxed);
+        }
         for &feature in Feature::ALL.iter().take(64) {
             let (sign, bit) = (feature.sign(), 1 << feature as u32);
             match (record, sign.word) {

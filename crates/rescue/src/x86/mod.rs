@@ -1,12 +1,17 @@
 //! x86-64: the place of the registers in a signal's context.
 
+mod census;
 pub mod features;
 mod host;
+mod loader;
 mod pretence;
+mod sections;
 pub mod silent;
 mod sites;
+pub mod strays;
 pub mod stub;
 mod symbols;
+mod telling;
 pub mod translation;
 pub mod upper;
 
@@ -19,6 +24,8 @@ use crate::trap::Code;
 pub use features::lacks_vex as has_own_registers;
 pub use host::load_1;
 pub use pretence::start;
+pub use strays::check as check_for_strays;
+pub use telling::answer;
 pub use upper::around_handler;
 
 /// Calls a function with this one's first arguments, and jumps to what it returns with all of them.
@@ -78,8 +85,9 @@ pub fn store(state: &State, context: &mut ucontext_t) {
 
 pub fn early() {
     features::ask_processor();
-    upper::ask_processor();
-    silent::watch_loader();
+    upper::note_processor();
+    silent::try_processor();
+    loader::watch();
 }
 
 /// Runs `work` on the state that a stub has saved, with any registers that the processor lacks.

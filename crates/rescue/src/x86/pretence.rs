@@ -31,8 +31,12 @@ pub fn is_on() -> bool {
 
 pub fn unmarked(mut code: Code) -> Code {
     let first = code.bytes.iter_mut().find(|byte| !is_prefix(**byte));
-    if let Some(first) = first.filter(|first| is_on() && MARKS.contains(first)) {
-        *first += 0xc4 - MARKS[0];
+    if let Some(first) = first.filter(|first| MARKS.contains(first)) {
+        // Another library's constructor may run before ours.
+        if !is_on() {
+            start();
+        }
+        *first += if is_on() { 0xc4 - MARKS[0] } else { 0 };
     }
     code
 }

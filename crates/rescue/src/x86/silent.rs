@@ -5,17 +5,14 @@
 //! is marked only in a library which shows that it was built for a newer processor.
 
 use std::arch::asm;
-use std::ffi::{CStr, c_int, c_void};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use keelblas_emulate::LONGEST;
-use keelblas_os::memory::PAGE;
 use keelblas_protocol::features::Feature;
-use keelblas_runtime::weak_address;
-use rustix::mm::{self, MprotectFlags};
 
-use super::features;
+use super::loader::overwrite;
 use super::sites::{Found, byte, find, has_lacking_vex, is_prefix};
+use super::{census, features};
 use crate::image::Image;
 use crate::page;
 use crate::trap::Code;
@@ -51,7 +48,7 @@ static LACKS_LZCNT: AtomicBool = AtomicBool::new(false);
 static LACKS_TZCNT: AtomicBool = AtomicBool::new(false);
 
 /// A virtual machine may hide them and still run them, so they are tried.
-fn try_processor() {
+pub fn try_processor() {
     let (leading, trailing): (u32, u32);
     // SAFETY: every processor runs them, one way or the other.
     unsafe {
@@ -64,30 +61,16 @@ fn try_processor() {
     LACKS_TZCNT.store(trailing != 32, Relaxed);
 }
 
+pub fn is_needed() -> bool {
+    lacks_lzcnt() || lacks_tzcnt()
+}
+
 fn lacks_lzcnt() -> bool {
     LACKS_LZCNT.load(Relaxed)
 }
 
 fn lacks_tzcnt() -> bool {
     LACKS_TZCNT.load(Relaxed)
-}
-
-/// Overwrites read-only code.
-///
-/// # Safety
-/// The bytes must lie on one page, and the code be right both before and after each.
-unsafe fn overwrite<const N: usize>(address: usize, bytes: [u8; N]) -> bool {
-    let (page, usual) =
-        ((address - address % PAGE) as _, MprotectFlags::READ | MprotectFlags::EXEC);
-    // SAFETY: the caller's promise. The page stays executable, so a refusal changes nothing.
-    unsafe {
-        let is_open = mm::mprotect(page, PAGE, usual | MprotectFlags::WRITE).is_ok();
-        if is_open {
-            (address as *mut [u8; N]).write_volatile(bytes);
-            _ = mm::mprotect(page, PAGE, usual);
-        }
-        is_open
-    }
 }
 
 /// Says whether it now traps.
@@ -124,7 +107,7 @@ fn mark_tzcnt(image: Image) -> Option<usize> {
 }
 
 /// Failures are left for the [`Audit`], since this code may never run.
-fn prepare(image: Image) {
+pub fn prepare(image: Image) {
     let lzcnts = if lacks_lzcnt() { find(image, LZCNT, true).map(mark).count() } else { 0 };
     // A library with a few parts for any processor still has fewer BSRs than LZCNTs.
     let bsrs = || find(image, LZCNT, false).filter(|found| matches!(found, Found::Site(..)));
@@ -133,7 +116,10 @@ fn prepare(image: Image) {
     let will_trap =
         || !features::has(Feature::Popcnt) && has(image, POPCNT, true) || has_lacking_vex(image);
     let is_new = || may_mean_tzcnt(image) && has(image, TZCNT, true) && will_trap();
-    if lacks_tzcnt() && (is_mostly_new() || is_new()) {
+    // The first count is the quicker.
+    let is_all_new =
+        || [Feature::Avx, Feature::Bmi2].into_iter().all(|it| census::is_built_for(image, it));
+    if lacks_tzcnt() && (is_mostly_new() || is_new() || is_all_new()) {
         mark_tzcnt(image);
     }
 }
@@ -187,81 +173,5 @@ impl Audit {
             }
         };
         last.inspect(|&last| self.witness.store(last, Relaxed)).is_some()
-    }
-}
-
-/// The start of the loader's `r_debug`.
-#[repr(C)]
-struct Debug {
-    version: c_int,
-    objects: *const c_void,
-    /// An empty function for a debugger's breakpoint, which is called at each change of the list.
-    breakpoint: usize,
-    /// Zero once the new libraries are mapped, which is before their constructors run.
-    state: c_int,
-}
-
-fn debug() -> Option<&'static Debug> {
-    // SAFETY: that is the symbol's type, and only the thread that holds the loader's lock changes
-    // it.
-    unsafe { (weak_address!("_r_debug") as *const Debug).as_ref() }
-}
-
-/// Makes that empty function jump to ours, if the padding after it leaves room.
-pub fn watch_loader() {
-    try_processor();
-    let Some(&Debug { breakpoint, .. }) = debug().filter(|_| lacks_lzcnt() || lacks_tzcnt()) else {
-        return;
-    };
-    if breakpoint == 0 || !breakpoint.is_multiple_of(16) {
-        return;
-    }
-    // SAFETY: it is the loader's code, and nothing else is running yet.
-    unsafe {
-        let padding = match std::slice::from_raw_parts(breakpoint as *const u8, 16) {
-            [0xc3, rest @ ..] | [0xf3, 0xc3, rest @ ..] => rest,
-            [0xf3, 0x0f, 0x1e, 0xfa, 0xc3, rest @ ..] => rest,
-            _ => return,
-        };
-        let is_of_nop = |&byte| {
-            matches!(byte, 0 | 0x0f | 0x1f | 0x2e | 0x40 | 0x44 | 0x66 | 0x80 | 0x84 | 0x90 | 0xcc)
-        };
-        if padding.iter().all(is_of_nop) {
-            // mov rax, on_change; jmp rax
-            let [a, b, c, d, e, f, g, h] = (on_change as *const () as usize).to_le_bytes();
-            overwrite(breakpoint, [0x48, 0xb8, a, b, c, d, e, f, g, h, 0xff, 0xe0]);
-        }
-    }
-}
-
-extern "C" fn on_change() {
-    /// How many libraries the list had. New ones come last.
-    static LISTED: AtomicUsize = AtomicUsize::new(0);
-
-    unsafe extern "C" fn visit(
-        info: *mut libc::dl_phdr_info,
-        _: usize,
-        count: *mut c_void,
-    ) -> c_int {
-        // SAFETY: the loader passes a library that it holds meanwhile, and our count.
-        unsafe {
-            let (info, count) = (&*info, &mut *count.cast::<usize>());
-            // glibc asks the processor before each of its many.
-            let is_glibc = CStr::from_ptr(info.dlpi_name).to_bytes().ends_with(b"/libc.so.6");
-            let image = Image::listed(info);
-            let is_ours = image.segment_around(on_change as *const () as usize).is_some();
-            if *count >= LISTED.load(Relaxed) && !is_glibc && !is_ours {
-                prepare(image);
-            }
-            *count += 1;
-        }
-        0
-    }
-
-    if debug().is_some_and(|debug| debug.state == 0) {
-        let mut count = 0usize;
-        // SAFETY: `visit` reads the count as the `usize` that it is.
-        unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut count).cast()) };
-        LISTED.store(count, Relaxed);
     }
 }

@@ -5,10 +5,10 @@
 
 use std::ops::Range;
 
-use keelblas_emulate::{Flow, LONGEST, decode, flow};
+use keelblas_emulate::{Flow, LONGEST, Outline, decode, flow, outline};
 
 use super::silent::{MARK, REP, original};
-use super::translation::LENT;
+use super::translation::{LENT, displaced};
 use super::{features, symbols};
 use crate::image::Image;
 
@@ -46,10 +46,24 @@ pub fn has_lacking_vex(image: Image) -> bool {
     image.code().any(|(range, _)| {
         let mut walk = Walk { image, code: range.clone(), reached: 0 };
         range.filter(|&at| matches!(byte(at), 0xc4 | 0xc5)).any(|at| {
-            decode(&walk.bytes(at)).is_some_and(|operation| !features::has(operation.feature))
+            decode(&bytes(at, walk.code.end))
+                .is_some_and(|operation| !features::has(operation.feature))
                 && walk.instruction_around(at).is_ok_and(|start| start == Some(at))
         })
     })
+}
+
+/// The instructions of a function with their addresses, as far as they can be decoded.
+pub fn outlines(function: Range<usize>) -> impl Iterator<Item = (usize, Outline)> {
+    let at = move |pc: usize| {
+        let (code, place) = ((pc < function.end).then(|| bytes(pc, function.end))?, pc as u64);
+        Some((pc, outline(&code, place).or_else(|| outline(original(&code)?.as_slice(), place))?))
+    };
+    std::iter::successors(at(function.start), move |(pc, last)| at(pc + last.length))
+}
+
+fn bytes(pc: usize, end: usize) -> [u8; LONGEST] {
+    std::array::from_fn(|i| if pc + i < end { byte(pc + i) } else { 0 })
 }
 
 /// Of an image's code, which is read by address because we patch it meanwhile.
@@ -96,16 +110,18 @@ struct Walk {
 }
 
 impl Walk {
-    fn bytes(&self, pc: usize) -> [u8; LONGEST] {
-        std::array::from_fn(|i| if pc + i < self.code.end { byte(pc + i) } else { 0 })
-    }
-
     fn step(&self, pc: usize) -> Option<(usize, Flow)> {
         if byte(pc) == LENT {
             return Some((1, Flow::Next));
         }
-        let code = self.bytes(pc);
-        flow(&code, pc as u64).or_else(|| flow(original(&code)?.as_slice(), pc as u64))
+        let code = bytes(pc, self.code.end);
+        match flow(&code, pc as u64) {
+            // One of ours may be longer than its site.
+            Some((length, jump @ Flow::Jump(_))) => {
+                Some((displaced(pc).map_or(length, |site| site.len.min(length)), jump))
+            }
+            other => other.or_else(|| flow(original(&code)?.as_slice(), pc as u64)),
+        }
     }
 
     /// The start of the instruction that holds `address`. `None` for data, and for code that could

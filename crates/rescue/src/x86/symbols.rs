@@ -2,8 +2,9 @@
 
 use keelblas_os::file::File;
 use keelblas_os::maps;
-use keelblas_os::memory::{Record, filled, peek};
-use libc::{Elf64_Ehdr, Elf64_Shdr, Elf64_Sym};
+use libc::Elf64_Sym;
+
+use super::sections::{self, read};
 
 /// The symbols on either side of an address.
 #[derive(Default)]
@@ -49,15 +50,7 @@ impl Beside {
 /// `header` is where the file's start is mapped.
 fn each_symbol(file: &File, header: usize, mut visit: impl FnMut(&Elf64_Sym)) -> Option<()> {
     const SYMBOL_TABLES: [u32; 2] = [2, 11];
-    fn read<T: Record>(file: &File, offset: usize) -> Option<T> {
-        filled(|bytes| file.read_at(offset, bytes).unwrap_or_default())
-    }
-    // The file may have been replaced since it was loaded.
-    (read::<[usize; 64]>(file, 0)? == peek::<[usize; 64]>(header)?).then_some(())?;
-    let header: Elf64_Ehdr = read(file, 0)?;
-    for index in 0..usize::from(header.e_shnum) {
-        let section: Elf64_Shdr =
-            read(file, header.e_shoff as usize + index * size_of::<Elf64_Shdr>())?;
+    for section in sections::all(file, header)? {
         let is_table = SYMBOL_TABLES.contains(&section.sh_type);
         let count = if is_table { section.sh_size as usize / size_of::<Elf64_Sym>() } else { 0 };
         // Other sections follow, so a batch may run past the table's end.

@@ -4,7 +4,6 @@
 //! are a variable of each thread, and it is for us to keep them from a signal's handler. A call
 //! need not preserve them, so `longjmp` and coroutines need nothing.
 
-use std::arch::x86_64::{__cpuid, _xgetbv};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use libc::ucontext_t;
@@ -24,12 +23,8 @@ const PLACE: usize = 576;
 
 /// A virtual machine may hide AVX and still have its registers, so it is the kernel's setting that
 /// counts.
-#[allow(unused_unsafe)] // `__cpuid` is safe in newer Rust.
-pub fn ask_processor() {
-    const OSXSAVE: u32 = 1 << 27;
-    // SAFETY: every processor has `cpuid`, and OSXSAVE says that `xgetbv` works.
-    let are_real = unsafe { __cpuid(1).ecx & OSXSAVE != 0 && _xgetbv(0) as u8 & PART != 0 };
-    ARE_REAL.store(are_real, Relaxed);
+pub fn note_processor() {
+    ARE_REAL.store(features::xcr0() as u8 & PART != 0, Relaxed);
 }
 
 pub fn are_ours() -> bool {

@@ -41,11 +41,17 @@ ops! {
     PUNPCKLQDQ 0x66 1 0x6c, PUNPCKHQDQ 0x66 1 0x6d, PACKSSWB 0x66 1 0x63, PACKSSDW 0x66 1 0x6b,
     PSHUFD 0x66 1 0x70, PSHUFLW 0xf2 1 0x70, PINSRW 0x66 1 0xc4, PCMPGTB 0x66 1 0x64,
     PCMPEQD 0x66 1 0x76, PMOVMSKB 0x66 1 0xd7, PTEST 0x66 2 0x17, BLENDPS 0x66 3 0x0c,
-    SHIFT_DWORDS 0x66 1 0x72, SHIFT_QWORDS 0x66 1 0x73,
+    SHIFT_DWORDS 0x66 1 0x72, SHIFT_QWORDS 0x66 1 0x73, MOVSS 0xf3 1 0x10, MOVSD 0xf2 1 0x10,
+    ADDPD 0x66 1 0x58, MULPS 0 1 0x59, MULPD 0x66 1 0x59, CVTPS2PD 0 1 0x5a, CVTPD2PS 0x66 1 0x5a,
+    CVTDQ2PS 0 1 0x5b, SUBPD 0x66 1 0x5c, PUNPCKLWD 0x66 1 0x61, PCMPGTD 0x66 1 0x66,
+    PUNPCKHWD 0x66 1 0x69, STATE 0 1 0xae, PADDQ 0x66 1 0xd4, PSUBSW 0x66 1 0xe9,
+    PMINSW 0x66 1 0xea, PMAXSW 0x66 1 0xee, PADDD 0x66 1 0xfe, XOR 0 0 0x33,
 }
 
 /// The one branch that neither reads nor needs the flags.
 pub const JRCXZ: u8 = 0xe3;
+pub const RAX: u8 = 0;
+pub const RCX: u8 = 1;
 
 /// What ModRM names besides a register.
 #[derive(Clone, Copy)]
@@ -63,6 +69,11 @@ impl Rm {
             Address { segment: Some(Segment::Fs), displacement: offset, ..Address::NONE },
             0,
         )
+    }
+
+    /// At an address within reach of the code.
+    pub fn at(address: u64) -> Self {
+        Self::Memory(Address { base: Some(Base::NextInstruction), ..Address::NONE }, address as i64)
     }
 
     /// A general register plus a constant.

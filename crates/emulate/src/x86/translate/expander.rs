@@ -20,6 +20,10 @@ pub struct Context {
     pub are_flags_dead: bool,
     /// A bit for each register whose upper half is known to be zero. It is brought up to date.
     pub zero_uppers: u16,
+    /// Where the [`CONSTANTS`](super::CONSTANTS) are.
+    pub constants: u64,
+    /// Code that has the emulator do the instruction, for the cases that a translation leaves out.
+    pub fallback: u64,
 }
 
 pub(super) struct Expander<'a, 'b> {
@@ -32,8 +36,7 @@ pub(super) struct Expander<'a, 'b> {
     pub step: Step,
 }
 
-/// Writes the operation's translation, or nothing if it has none. A translation may trap in a rare
-/// case, which is then the emulator's.
+/// Writes the operation's translation, or nothing if it has none.
 pub fn expand(operation: &Operation, context: &mut Context, code: &mut Assembler) -> Option<Step> {
     let is_wrapping = |place| matches!(place, Place::Memory(address) if address.has_32_bits);
     if operation.operands.iter().any(|operand| is_wrapping(operand.place)) {
@@ -70,7 +73,7 @@ impl Expander<'_, '_> {
         matches!(self.place(index), Place::Memory(_))
     }
 
-    /// Room for two vectors, from this byte on.
+    /// Room for vectors, from this byte on.
     pub fn lanes(&self, byte: u32) -> Rm {
         Rm::in_thread(self.context.layout.at(offset_of!(Scratch, lanes), byte as usize, 1))
     }
@@ -101,7 +104,7 @@ impl Expander<'_, '_> {
     /// Loads a half of a vector, or the 32 or 64 bits that are all of one in memory.
     pub fn load(&mut self, to: u8, index: usize, half: u32) {
         let op = match self.bits(index) {
-            32 => MOVD,
+            32 if self.is_memory(index) => MOVD,
             64 => MOVQ,
             _ => MOVUPS,
         };
@@ -158,14 +161,41 @@ impl Expander<'_, '_> {
         self.step.saved_from = self.code.len;
     }
 
+    /// The registers that are borrowed, and where their values are.
+    fn owed(&self) -> impl Iterator<Item = (u8, Rm)> + use<> {
+        let places = [0, 1, 2].map(|index| self.word(offset_of!(Scratch, saved), index));
+        self.step.saved.into_iter().flatten().zip(places)
+    }
+
     pub fn give_back(&mut self) {
-        for (index, register) in self.step.saved.into_iter().flatten().enumerate() {
-            self.code.emit(
-                MOV.wide_if(true),
-                register,
-                self.word(offset_of!(Scratch, saved), index),
-            );
-        }
+        self.owed()
+            .for_each(|(register, place)| self.code.emit(MOV.wide_if(true), register, place));
+    }
+
+    /// Lets the code change the status flags until it finishes. rax is borrowed.
+    pub fn save_flags(&mut self) {
+        const LAHF_SETO_AL: [u8; 4] = [0x9f, 0x0f, 0x90, 0xc0];
+        self.code.put(&LAHF_SETO_AL);
+        self.code.emit(MOV_TO, RAX, self.word(offset_of!(Scratch, flags), 0));
+        self.step.flags_from = Some(self.code.len);
+        let rax = self.owed().find(|&(register, _)| register == RAX);
+        rax.inspect(|&(_, place)| self.code.emit(MOV.wide_if(true), RAX, place));
+    }
+
+    /// For the fallback. rcx is borrowed, and nothing of the program's has changed.
+    pub fn leave_unless_rcx_is_zero(&mut self) {
+        let (owed, fallback) = (self.owed(), self.context.fallback);
+        self.code.skip(JRCXZ, |code| {
+            owed.for_each(|(register, place)| code.emit(MOV.wide_if(true), register, place));
+            code.jump(fallback);
+        });
+        self.step.has_fallback = true;
+    }
+
+    /// The same if any of the signs is set that `signs` takes from a register.
+    pub fn leave_if_any(&mut self, signs: Op, register: u8) {
+        self.between(signs, RCX, register);
+        self.leave_unless_rcx_is_zero();
     }
 
     pub fn finish(&mut self, moves: impl Iterator<Item = Move>) {
@@ -204,6 +234,12 @@ impl Expander<'_, '_> {
                 self.word(offset_of!(Scratch, results), from),
             );
             moves[from] = Some(Move::General { to, from });
+        }
+        if self.step.flags_from.is_some() {
+            /// The sum overflows if al is one.
+            const ADD_AL_127_SAHF: [u8; 3] = [0x04, 0x7f, 0x9e];
+            self.code.emit(MOV, RAX, self.word(offset_of!(Scratch, flags), 0));
+            self.code.put(&ADD_AL_127_SAHF);
         }
         self.give_back();
         self.finish(moves.into_iter().flatten());

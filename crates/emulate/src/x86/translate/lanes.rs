@@ -5,8 +5,6 @@ use super::expander::Expander;
 use crate::x86::decode::Place;
 use crate::x86::machine::{DESTINATION, FIRST, SECOND};
 
-const RCX: u8 = 1;
-
 impl Expander<'_, '_> {
     /// Fills a register with the lanes of this half. `lane` puts one at the start of a register,
     /// and may use the last spare one.
@@ -72,7 +70,7 @@ impl Expander<'_, '_> {
         })
     }
 
-    /// It traps unless the mask selects every lane, as it nearly always does.
+    /// It leaves unless the mask selects every lane, as it nearly always does.
     pub fn gather(&mut self, [index_bits, bits]: [u32; 2]) -> Option<()> {
         let places = [DESTINATION, FIRST, SECOND].map(|index| self.place(index));
         let [Place::Vector(to), Place::Memory(address), Place::Vector(mask)] = places else {
@@ -87,7 +85,7 @@ impl Expander<'_, '_> {
         self.code.emit(ANDPS, zero, self.rm(SECOND, halves - 1));
         self.between(if bits == 32 { MOVMSKPS } else { MOVMSKPD }, RCX, zero);
         self.code.emit(LEA, RCX, Rm::sum(RCX, 1 - (1 << (128 / bits))));
-        self.code.skip(JRCXZ, |code| code.put(&[0x0f, 0x0b]));
+        self.leave_unless_rcx_is_zero();
         self.give_back();
         for half in 0..2 {
             self.code.emit(MOVUPS, zero, self.home(indices, half));

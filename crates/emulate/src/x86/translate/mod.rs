@@ -7,17 +7,19 @@
 
 mod assembler;
 mod expander;
+mod fused;
 mod general;
 mod lanes;
 mod vector;
 
 use core::mem::offset_of;
 
-use super::State;
+use super::{OVERFLOW, STATUS, State};
 pub use assembler::Assembler;
 pub(super) use assembler::Op;
 use assembler::{MOVAPS, MOVUPS_TO, Rm};
 pub use expander::{Context, expand};
+pub use fused::CONSTANTS;
 
 /// How many vector registers are borrowed to compute in.
 pub const BORROWED: usize = 5;
@@ -29,10 +31,12 @@ pub struct Scratch {
     pub upper: [u128; 16],
     /// The lower halves of the vector registers that hold something else.
     lower: [u128; 16],
-    /// Two whole vectors, whose lanes are wanted one by one.
-    lanes: [u128; 4],
-    /// The two general registers that an instruction may borrow.
-    saved: [u64; 2],
+    /// Vectors whose lanes are wanted one by one, and what does not fit in the borrowed registers.
+    lanes: [u128; 10],
+    /// The general registers that an instruction may borrow.
+    saved: [u64; 3],
+    /// The overflow flag in the first byte, and the other status flags in the second.
+    flags: u64,
     results: [u64; 2],
 }
 
@@ -138,13 +142,16 @@ enum Move {
 #[derive(Clone, Copy, Default)]
 pub struct Step {
     /// The general registers that it borrows, and from where on they are in the scratch.
-    saved: [Option<u8>; 2],
+    saved: [Option<u8>; 3],
     saved_from: usize,
+    /// The same for the status flags.
+    flags_from: Option<usize>,
     /// At this place, half of a store is done, and this register has what it overwrote.
     half_stored: Option<(usize, u8)>,
     /// From here on only the moves are left.
     done_from: Option<usize>,
     moves: [Option<Move>; 4],
+    pub has_fallback: bool,
 }
 
 pub enum Progress {
@@ -189,6 +196,10 @@ impl Step {
             self.saved.into_iter().zip(scratch.saved).filter(|_| place >= self.saved_from)
         {
             register.inspect(|&register| state.general[usize::from(register)] = value);
+        }
+        if self.flags_from.is_some_and(|from| place >= from) {
+            let saved = (scratch.flags >> 8 & 0xff) | ((scratch.flags & 1) * OVERFLOW);
+            state.flags = state.flags & !STATUS | saved & STATUS;
         }
         match self.half_stored {
             Some((at, register)) if at == place => {

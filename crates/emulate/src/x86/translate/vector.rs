@@ -40,6 +40,8 @@ impl Expander<'_, '_> {
             (1, 0x2e | 0x2f | 0x50 | 0xd7) => self.reduce(twin, None),
             (1, 0xc5) => self.reduce(twin, Some(immediate)),
             (2, 0x17) => self.test(),
+            (2, 0x13) => self.widen_halves(),
+            _ if operation.feature == Feature::Fma => self.fused(),
 
             (1, 0x12 | 0x16) if is_scalar => self.unary(twin, None),
             (1, 0x12 | 0x16) => self.merge(twin, None),

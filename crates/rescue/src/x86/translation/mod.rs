@@ -5,18 +5,18 @@
 
 mod entry;
 pub mod trace;
+mod trampoline;
 pub mod writer;
 
-use std::mem::MaybeUninit;
-use std::ptr::null_mut;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicPtr, AtomicUsize};
+use std::mem::{ManuallyDrop, MaybeUninit};
 
-use keelblas_emulate::translate::{Assembler, Layout, Progress};
+use keelblas_emulate::translate::{Assembler, CONSTANTS, Layout, Progress};
 use keelblas_emulate::{Operation, State, decode};
+use keelblas_runtime::kernel;
 use libc::ucontext_t;
 
-use super::features;
+use super::{features, strays};
+use crate::directory::Directory;
 use crate::guard::Guarded;
 use crate::page::{self, Page};
 use crate::region::Region;
@@ -24,25 +24,23 @@ use crate::stub::Stub;
 use crate::trap::{Code, Trap};
 use crate::{arch, ledger, thread};
 use entry::Entry;
-pub use entry::{LENT, displaced};
+pub use entry::{LENT, displaced, is_in_jump};
 use trace::{MOST, Trace};
+use trampoline::Trampoline;
 use writer::{Labels, Piece, Role, Writer};
 
 /// Lies before its code, in pages that never change.
 #[repr(C, align(64))]
 pub struct Translation {
+    constants: [u128; CONSTANTS.len()],
     pub layout: Layout,
     pub len: usize,
     pub pieces: &'static [Piece],
 }
 
-static ALL: [AtomicPtr<Translation>; 4096] = [const { AtomicPtr::new(null_mut()) }; _];
-static MADE: AtomicUsize = AtomicUsize::new(0);
-
-fn all() -> impl Iterator<Item = &'static Translation> {
-    // SAFETY: each is null, or a finished translation that is never unmapped.
-    ALL.iter().take(MADE.load(Relaxed)).filter_map(|it| unsafe { it.load(Acquire).as_ref() })
-}
+/// Each may add three mappings to the process, which Linux allows 65,530.
+const MOST_PAGES: usize = 8192;
+static ALL: Directory<Translation, MOST_PAGES> = Directory::new();
 
 impl Translation {
     /// Writes it in new pages near `entry`, whose code comes after so many bytes of padding.
@@ -55,7 +53,18 @@ impl Translation {
     ) -> Option<Page> {
         let mut write = |code: Assembler, pieces: &mut [MaybeUninit<Piece>]| {
             let code = Assembler { bytes: &mut *code.bytes, ..code };
-            let mut writer = Writer { trace, layout, region, labels, code, pieces, count: 0 };
+            let (constants, has_fallback) = (code.origin - size_of::<Self>() as u64, [false; _]);
+            let mut writer = Writer {
+                trace,
+                layout,
+                constants,
+                region,
+                labels,
+                code,
+                pieces,
+                count: 0,
+                has_fallback,
+            };
             writer.write(entry, padding);
             (writer.code.len, writer.count, writer.code.is_sound)
         };
@@ -72,7 +81,8 @@ impl Translation {
             (write(code, std::slice::from_raw_parts_mut(pieces, count)) == (len, count, true))
                 .then_some(())?;
             let pieces = std::slice::from_raw_parts(pieces.cast(), count);
-            pages.start().cast::<Self>().write(Self { layout, len, pieces });
+            let constants = *CONSTANTS.first_chunk()?;
+            pages.start().cast::<Self>().write(Self { constants, layout, len, pieces });
         }
         pages.make_executable().map(|()| pages)
     }
@@ -82,7 +92,7 @@ impl Translation {
     }
 
     pub fn around(pc: usize) -> Option<&'static Self> {
-        all().find(|it| (it.start()..it.start() + it.len).contains(&pc))
+        ALL.get(pc).filter(|it| (it.start()..it.start() + it.len).contains(&pc))
     }
 
     fn piece_around(&self, pc: usize) -> &Piece {
@@ -130,7 +140,9 @@ impl Translation {
 
 /// Does that to a signal's context, if it is in translated code.
 pub fn leave(context: &mut ucontext_t) -> Option<Operation> {
-    let translation = Translation::around(keelblas_runtime::kernel::position(context)[0])?;
+    let [pc, _] = kernel::position(context);
+    Trampoline::at(pc).inspect(|trampoline| kernel::set_pc(context, trampoline.site()));
+    let translation = Translation::around(pc)?;
     let mut state = arch::load(context)?;
     let operation = translation.recover(&mut state);
     arch::store(&state, context);
@@ -152,6 +164,13 @@ pub fn applies(trap: &Trap) -> bool {
         && features::lacks_vex()
 }
 
+/// The traps after which a site is translated. They cost about as much as that does. Room is kept
+/// for code that is truly hot, since a program may have many more sites that are merely warm.
+pub fn threshold() -> i64 {
+    let eighths = ALL.used() / (MOST_PAGES / 8);
+    48 << (2 * eighths.saturating_sub(3))
+}
+
 /// Translates the code around a trap, and makes its site a jump there. Tells `covered` of each
 /// instruction in it that would trap.
 ///
@@ -163,16 +182,17 @@ pub unsafe fn translate(trap: &Trap, covered: impl Fn(usize, Code)) -> Option<()
     // SAFETY: the turn makes it ours. It is too large for a signal's stack.
     let (trace, labels) = unsafe { (&raw mut ROOM).as_mut() }?;
     let (pc, page) = (trap.pc, trap.pc - trap.pc % page::size());
-    let listed = ALL.get(MADE.load(Relaxed))?;
+    (!ALL.is_full()).then_some(())?;
+    strays::adopt();
     let (copy, region) = Page::copy_of(page).zip(Region::of(pc))?;
     trace.follow(pc, region.addresses());
     let entry = Entry::plan(trace, pc)?;
     let padding = entry.padding().into();
     let pages = Translation::write(trace, trace.layout()?, labels, [pc, padding], trap.region)?;
     let target = pages.start().addr() + size_of::<Translation>() + padding;
-    listed.store(pages.start().cast(), Release);
-    MADE.fetch_add(1, Release);
-    std::mem::forget(pages);
+    // SAFETY: the pages start with it, and are kept for good.
+    let translation = unsafe { &*ManuallyDrop::new(pages).start().cast::<Translation>() };
+    ALL.insert(translation.start()..translation.start() + translation.len, translation)?;
     // SAFETY: the copy is ours. The translation has the effect of the site's instruction and of
     // those that follow.
     unsafe {

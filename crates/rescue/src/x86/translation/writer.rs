@@ -34,18 +34,21 @@ pub enum Role {
     Stub(Code),
 }
 
-/// Where the code for each node starts, and that by which it leaves for a branch's target.
+/// Where the code for each node starts, and that by which it leaves for a branch's target or for
+/// the emulator.
 pub type Labels = [[u32; 2]; MOST];
 
 /// Without room in `code` and `pieces` it only measures, and finds the labels.
 pub struct Writer<'a> {
     pub trace: &'a Trace,
     pub layout: Layout,
+    pub constants: u64,
     pub region: Option<&'static Region>,
     pub labels: &'a mut Labels,
     pub code: Assembler<'a>,
     pub pieces: &'a mut [std::mem::MaybeUninit<Piece>],
     pub count: usize,
+    pub has_fallback: [bool; MOST],
 }
 
 impl Writer<'_> {
@@ -79,6 +82,10 @@ impl Writer<'_> {
             {
                 self.labels[index][1] = self.code.len as u32;
                 self.go_to(to as usize);
+            } else if let Some(operation) = node.operation.filter(|_| self.has_fallback[index]) {
+                self.labels[index][1] = self.code.len as u32;
+                self.call_emulator(node, operation);
+                self.go_to(node.next());
             }
         }
     }
@@ -139,9 +146,18 @@ impl Writer<'_> {
             (Some(operation), kind) if is_ours || kind != Kind::Movable => {
                 let (layout, next, has) = (self.layout, node.next() as u64, features::has);
                 let are_flags_dead = !node.uses_vectors() && node.are_flags_dead();
-                let mut context =
-                    Context { layout, has, next, are_flags_dead, zero_uppers: *zero_uppers };
+                let (constants, fallback) = (self.constants, self.label(index, 1));
+                let mut context = Context {
+                    layout,
+                    has,
+                    next,
+                    are_flags_dead,
+                    zero_uppers: *zero_uppers,
+                    constants,
+                    fallback,
+                };
                 let step = expand(&operation, &mut context, &mut self.code);
+                self.has_fallback[index] = step.is_some_and(|step| step.has_fallback);
                 *zero_uppers = if step.is_some() { context.zero_uppers } else { 0 };
                 match step {
                     Some(step) => self.note(start, node.pc, Role::Expansion(node.code, step)),
@@ -173,7 +189,8 @@ impl Writer<'_> {
         let (start, place) =
             (self.code.here() as usize, self.code.len..self.code.len + size_of::<Stub>());
         self.note(place.start, node.pc, Role::Stub(node.code));
-        let stub = Stub::at(start, node.pc, operation, self.region, start + place.len());
+        let stub =
+            Stub::at(start, (node.pc, node.code), operation, self.region, start + place.len());
         self.code.len = place.end;
         if let Some(bytes) = self.code.bytes.get_mut(place) {
             // SAFETY: the bytes are as many as it needs.
