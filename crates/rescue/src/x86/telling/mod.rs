@@ -28,6 +28,7 @@ const XGETBV: [u8; 2] = [0x01, 0xb9];
 struct Site {
     /// Zero while it is free.
     pc: AtomicUsize,
+    /// Zero until it is first used, which ends a search.
     told: AtomicU64,
 }
 
@@ -62,8 +63,9 @@ fn is_marked(pc: usize) -> bool {
 
 fn mark(pc: usize, told: Features) -> Option<()> {
     let find = |pc| SITES.iter().find(|site| site.pc.load(Relaxed) == pc);
-    let site = find(pc).or_else(|| find(0).inspect(|site| site.told.store(0, Relaxed)))?;
-    site.told.fetch_or(told.0 as u64, Relaxed);
+    let earlier = find(pc).map_or(0, |site| site.told.load(Relaxed));
+    let site = find(pc).or_else(|| find(0))?;
+    site.told.store(earlier | told.0 as u64, Relaxed);
     site.pc.store(pc, Release);
     let [_, mark] = [CPUID, XGETBV].into_iter().find(|[plain, _]| byte(pc + 1) == *plain)?;
     // SAFETY: the site is listed, so `answer` does its work.
