@@ -3,6 +3,7 @@
 //! A library that only chooses among its code may have such words too, and would choose slower code
 //! if it were told. So a message that is not a known one counts only with other evidence.
 
+use std::cell::LazyCell;
 use std::ops::Range;
 
 use keelblas_os::memory::peek_bytes;
@@ -16,6 +17,9 @@ use crate::arch::loader::Loaded;
 use crate::arch::{census, features, sections};
 use crate::image::Image;
 
+/// More are searched only in a file that needs the emulator anyway, or a working program would
+/// start slowly.
+const MOST_CONSTANTS: usize = 8 << 20;
 /// Any other refusal names one of these.
 const NAMES: [&str; 3] = ["AVX", "avx", "x86-64-v"];
 /// And it has one of these, which may start with a capital.
@@ -29,6 +33,8 @@ const MOST_SEARCHES: usize = 4;
 /// Shows `visit` each such function, with what it requires.
 pub fn for_each(library: Loaded, mut visit: impl FnMut(Range<usize>, Features)) -> Option<()> {
     let (image, constants) = (library.image, sections::constants(library)?);
+    let is_for_avx = LazyCell::new(|| census::is_built_for(image, Feature::Avx));
+    (constants.len() <= MOST_CONSTANTS || *is_for_avx).then_some(())?;
     let messages = |words: &'static str| {
         memmem::find_iter(constants, words).map(|place| message_around(constants, place))
     };
@@ -48,7 +54,7 @@ pub fn for_each(library: Loaded, mut visit: impl FnMut(Range<usize>, Features)) 
             }
         }
     }
-    let (mut is_for_avx, mut searches) = (None, 0..MOST_SEARCHES);
+    let mut searches = 0..MOST_SEARCHES;
     for message in NAMES.into_iter().filter(|_| !is_known).flat_map(messages) {
         let has = |words: &str| memmem::find(message, words.as_bytes()).is_some();
         // A symbol is no sentence, and strings that lie end to end are many.
@@ -57,7 +63,7 @@ pub fn for_each(library: Loaded, mut visit: impl FnMut(Range<usize>, Features)) 
         }
         let required = with_older(named_in(message));
         let is_built_so = match required.has(Feature::Avx) {
-            true => *is_for_avx.get_or_insert_with(|| census::is_built_for(image, Feature::Avx)),
+            true => *is_for_avx,
             // Such code looks like any other, but no library chooses code by that name.
             false => has("x86-64-v2"),
         };
