@@ -11,6 +11,7 @@ use std::time::Instant;
 use keelblas_protocol::features::{Feature, Features};
 use keelblas_protocol::rescue::{Counts, FILE, Library};
 
+use crate::cpu::refusal;
 use crate::elf::{self, Elf};
 use crate::{files, memfd, note};
 
@@ -52,11 +53,11 @@ impl Rescued {
         for library in libraries {
             let told = Features(library.told.load(Relaxed).into());
             if !told.is_empty() {
-                let names: Vec<_> = told.iter().map(Feature::name).collect();
+                let told: Vec<_> = told.iter().collect();
                 note(format_args!(
                     "{} would have refused this CPU, so it alone was told that the CPU has {}",
                     files::name(&path_of(library)),
-                    names.join(", "),
+                    refusal::names(&told),
                 ));
             }
         }

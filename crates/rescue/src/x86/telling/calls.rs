@@ -60,13 +60,18 @@ fn questions(function: Function) -> impl Iterator<Item = usize> {
 pub fn for_each_question(image: Image, test: Function, mut visit: impl FnMut(usize)) {
     /// The message may be in a cold part of the test, or in a function that only ends the program.
     const MOST_CALLERS: usize = 2;
-    let caller = |function: &Function| users(image, function.clone()).next();
-    let mut tests = std::iter::successors(Some(test), caller).take(1 + MOST_CALLERS);
+    let mut function = Some(test);
+    for callers in 0..=MOST_CALLERS {
+        let Some(test) = function else { break };
+        if reach(image, test.clone(), &mut visit) {
+            return;
+        }
+        // This reads all the code.
+        function = (callers < MOST_CALLERS).then(|| users(image, test).next()).flatten();
+    }
     // `__builtin_cpu_supports` reads what a constructor has asked. A file that cannot make memory
     // executable holds no compiler, so all of it may be told.
-    if !tests.any(|test| reach(image, test, &mut visit))
-        && !image.imports().any(|it| [c"mprotect", c"mmap", c"mmap64"].contains(&it.name))
-    {
+    if !image.imports().any(|it| [c"mprotect", c"mmap", c"mmap64"].contains(&it.name)) {
         for found in sites::find(image, 0xa2, false) {
             let Found::Site(pc, _) = found else { continue };
             image

@@ -49,7 +49,8 @@ pub fn for_each(library: Loaded, mut visit: impl FnMut(Range<usize>, Features)) 
             // The search for a test reads all the code, and some need more than their least.
             let test = (named.is_empty() || is_lacking(least)).then(|| user_of(image, message));
             if let Some(test) = test.flatten() {
-                let more = if named.is_empty() { names_passed(image, &test) } else { named };
+                let more =
+                    if named.is_empty() { names_passed(image, &test) } else { Features::default() };
                 visit(test, with_older(least | more));
             }
         }
