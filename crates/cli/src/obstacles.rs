@@ -123,7 +123,7 @@ fn obstacle(program: &Path) -> Option<String> {
     }
 }
 
-fn has_capabilities(program: &Path) -> bool {
+pub fn has_capabilities(program: &Path) -> bool {
     CString::new(program.as_os_str().as_bytes()).is_ok_and(|path| {
         let name = c"security.capability";
         // SAFETY: two C strings, and a size of zero asks only for the attribute's length.

@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+import struct
 import sys
 from pathlib import Path
 
@@ -74,9 +75,16 @@ env -i /usr/bin/env; seq 20000 | xargs echo | wc -w
         done = keelblas("run", "--emulate", script)
         assert (done.returncode, done.stdout) == (0, "other\n143\n20000\n")
 
-    def test_a_setuid_program_runs_untraced(self, tmp_path):
+    @pytest.mark.parametrize("privilege", ["setuid", "capability"])
+    def test_a_privileged_program_runs_untraced(self, privilege, tmp_path):
         program = Path(shutil.copy(shutil.which("grep"), tmp_path))
-        program.chmod(0o4755)
+        if privilege == "setuid":
+            program.chmod(0o4755)
+        elif os.geteuid() == 0:
+            net_raw = struct.pack("<5I", 0x02000000, 1 << 13, 0, 0, 0)
+            os.setxattr(program, "security.capability", net_raw)
+        else:
+            pytest.skip("only root can give a file a capability")
         done = keelblas("run", "--emulate", "sh", "-c", f"{program} TracerPid /proc/self/status")
         assert done.stdout.split() == ["TracerPid:", "0"]
 

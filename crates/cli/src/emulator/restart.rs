@@ -9,6 +9,7 @@ use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use super::PROCESSOR;
+use crate::obstacles::has_capabilities;
 
 #[derive(PartialEq)]
 pub enum Outcome {
@@ -90,7 +91,8 @@ pub fn restart(process: libc::pid_t, qemu: &Path) -> Option<Outcome> {
     let (mut arguments, mut variables) = (sp + WORD, sp + (count + 2) * WORD);
     let mut path = stack.string(program.as_os_str().as_bytes())?;
 
-    let is_privileged = file.mode() & (libc::S_ISUID | libc::S_ISGID) != 0;
+    let is_privileged =
+        file.mode() & (libc::S_ISUID | libc::S_ISGID) != 0 || has_capabilities(&program);
     if !is_privileged {
         let environment = fs::read(about("environ")).ok()?;
         let mut all = (0..).zip(environment.split(|&byte| byte == 0));
