@@ -80,6 +80,7 @@ def test_a_library_is_not_taken_for_the_one_that_lay_there(refusing):
 def test_keelblas_sees_the_true_processor():
     done = rescued(old("kvm64"), COMMAND, "doctor")
     assert done.told == 0 and "lacks SSSE3" in done.stdout
+    assert "insists on" not in old("kvm64").keelblas("doctor", COMMAND).stdout
 
 
 def test_run_and_doctor_say_so(refusing):
